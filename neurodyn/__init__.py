@@ -1,0 +1,1 @@
+"""Continuous-time neural dynamics: write a rate network as its equations and run it on JAX."""

@@ -1,0 +1,1 @@
+"""One module per workload. Each has `comparisons()`, which yields `harness.Comparison` objects."""
