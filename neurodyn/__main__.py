@@ -1,0 +1,3 @@
+from neurodyn.cli import main
+
+main()

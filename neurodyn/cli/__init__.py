@@ -1,0 +1,28 @@
+"""The command line. Commands import the heavy libraries when they run, so that help is instant."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import typer
+
+from neurodyn.errors import InputError, NeurodynError
+
+app = typer.Typer(
+    help="Simulate rate networks that are written as their equations.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input exits with status 2 and a failed run with 1."""
+    os.environ.setdefault("MPLBACKEND", "agg")
+    try:
+        app(arguments, prog_name="neurodyn")
+    except NeurodynError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

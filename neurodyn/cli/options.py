@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from neurodyn.errors import InputError
+
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter. May be repeated.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of every random draw.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Output folder. Default: a new one under results/.")
+]
+
+
+def split_assignments(assignments: list[str] | None, option: str) -> dict[str, str]:
+    """`["h=0.1"]` as `{"h": "0.1"}`."""
+    found: dict[str, str] = {}
+    for assignment in assignments or ():
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if not name or not text:
+            raise InputError(f"{option} {assignment}: expected NAME=VALUE")
+        if name in found:
+            raise InputError(f"{option} {assignment}: '{name}' is given twice")
+        found[name] = text
+    return found
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    """The values of `--set`, read as in a model file: numbers, lists, booleans or text."""
+    from ruamel.yaml import YAML, YAMLError
+
+    values = {}
+    for name, text in split_assignments(settings, "--set").items():
+        try:
+            values[name] = YAML(typ="safe", pure=True).load(text)
+        except (YAMLError, RecursionError, ValueError) as error:
+            raise InputError(f"--set {name}: cannot read the value '{text[:80]}'") from error
+    return values
