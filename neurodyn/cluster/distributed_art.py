@@ -52,12 +52,14 @@ class DistributedRule(FuzzyRule):
         y = jnp.where(takes_part, (best / best[0]) ** self.power, 0)
         return jnp.where(takes_part, nodes, NOT_CODED), jnp.where(takes_part, y / y.sum(), 0)
 
-    def code(self, memory: Memory, x: Array, plastic: Array) -> tuple[Array, Array]:
-        """The nodes that resonate with x, strongest first, and their activities y."""
-        size = self.size(x)
-        strengths = memory.of_each_node(
+    def strengths(self, memory: Memory, x: Array) -> Array:
+        return memory.of_each_node(
             lambda tile: self.choose(memory.drive(tile, x, self.through_threshold), memory.tallies[tile])
         )
+
+    def code(self, memory: Memory, x: Array, plastic: Array) -> tuple[Array, Array]:
+        """The nodes that resonate with x, strongest first, and their activities y."""
+        strengths, size = self.strengths(memory, x), self.size(x)
         nodes, y = self.shared_code(strengths, size)
         expectation = relu(y[:, None] - self.thresholds(memory, nodes)[1]).sum(axis=0)
         resonates = self.match(jnp.minimum(x, expectation).sum(), size) & (nodes[0] != NOT_CODED)
@@ -83,7 +85,7 @@ class DistributedRule(FuzzyRule):
 
 @loop_kernel
 def _codes(rule: DistributedRule, memory: Memory, rows: Array) -> tuple[Array, Array]:
-    return lax.map(lambda x: rule.code(memory, x, jnp.asarray(False)), rows)
+    return lax.map(lambda x: rule.shared_code(rule.strengths(memory, x), rule.size(x)), rows)
 
 
 class DistributedART(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FuzzyART):
@@ -95,7 +97,7 @@ class DistributedART(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FuzzyART
         τ += beta·[y − τ − I]₊        τ̃ += beta·[σ − I]₊·[y − τ̃]₊ / σ
 
     With `n_active=1` this is `FuzzyART`, whose other parameters it shares, with w = 1 − τ = 1 − τ̃.
-    A sample's label is its most active category, and `transform` gives the whole code. After fitting,
+    A sample's label is the most active category that resonates. After fitting,
     `bottom_up_thresholds_` is τ, `top_down_thresholds_` is τ̃, and `templates_` is 1 − τ̃.
     """
 
@@ -131,7 +133,10 @@ class DistributedART(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FuzzyART
         return DistributedRule(*fuzzy, power=float(self.power), leading=int(self.n_active))  # type: ignore[misc]
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The activities y, samples by categories, without learning. A row that nothing matches is zero."""
+        """The activities y that each row first evokes, before any reset, samples by categories.
+
+        Nothing is learnt. A row is zero where an uncommitted node would beat every category.
+        """
         X = self._validated(X)
         memory = Memory.holding(self._nodes, power_of_two(self.n_clusters_ + 1, LANES))
         code = np.zeros((len(X), self.n_clusters_ + 1))  # the last column takes node -1

@@ -65,7 +65,8 @@ class FuzzyCMeans(BatchClusterer):
             memberships, *sums = _share(padded(points.rows(block), size), count, centres, float(self.m))
             yield np.asarray(memberships)[:count], *map(np.asarray, sums)
 
-    def _refine(self, points: Points, centres: np.ndarray, tolerance: float) -> Solution:
+    def _refine(self, points: Points, centres: np.ndarray) -> Solution:
+        tolerance = self.tol * points.variance(points.rank(centres).sums[:-1].sum(axis=0))
         iteration, converged = 0, False
         while iteration < self.max_iter and not converged:
             iteration += 1
@@ -76,7 +77,7 @@ class FuzzyCMeans(BatchClusterer):
             centres, previous = np.divide(sums, weights, out=centres.copy(), where=weights > 0), centres
             converged = ((centres - previous) ** 2).sum() <= tolerance
         error = sum(share[-1] for share in self._shares(points, centres))
-        labels = points.rank(centres, np.arange(points.count)).labels.astype(np.int64)
+        labels = points.rank(centres).labels
         return Solution(centres, labels, error, iteration, converged)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

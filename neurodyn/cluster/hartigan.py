@@ -46,9 +46,9 @@ class HartiganRule(Rule):
         return jnp.where(moves, target, source), Lesson(nodes, centres, jnp.stack([n - 1, m + 1]))
 
 
-def hartigan(points: Points, centres: np.ndarray, max_iter: int, tolerance: float) -> Solution:
-    """Pass over the samples until none moves. Small moves can still add up, so `tolerance` is not used."""
-    partition = Partition(points, points.rank(centres, np.arange(points.count)).labels)
+def hartigan(points: Points, centres: np.ndarray, max_iter: int, tol: float) -> Solution:
+    """Pass over the samples until none moves. Small moves can still add up, so `tol` is not used."""
+    partition = Partition(points, points.rank(centres))
 
     def labelled(block: slice) -> np.ndarray:
         return np.column_stack([points.rows(block), partition.labels[block]])

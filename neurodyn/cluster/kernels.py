@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import jax
@@ -11,14 +14,20 @@ import numpy as np
 from jax.experimental.scheduling_groups import xla_metadata_call
 from numpy.typing import DTypeLike
 
-WIDE_VECTORS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-# A call that is compiled whole cannot hold XLA's library fusions.
-ONE_LOOP = WIDE_VECTORS | {"xla_cpu_experimental_ynn_fusion_type": ""}
+XLA_OPTIONS: dict[str, Any] = {
+    "xla_cpu_prefer_vector_width": 512,
+    # Sharing operations on cache-sized tiles among cores costs more than it gains.
+    "xla_cpu_enable_concurrency_optimized_scheduler": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
+    # Code that is compiled in one piece cannot call XLA's library, so only matrix products go there.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+}
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def kernel(function: Callable[..., Any], options: dict[str, Any] = WIDE_VECTORS) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Jit `function` with float64 at hand."""
-    jitted = jax.jit(function, compiler_options=options)
+    jitted = jax.jit(function, compiler_options=XLA_OPTIONS)
 
     def call(*arguments: Any) -> Any:
         with jax.enable_x64(True):
@@ -27,20 +36,38 @@ def kernel(function: Callable[..., Any], options: dict[str, Any] = WIDE_VECTORS)
     return call
 
 
-def loop_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `kernel` that is a single piece of machine code, and so must hold no matrix product.
+def in_one_piece(function: Callable[..., Any]) -> Callable[..., tuple[Any, Any]]:
+    """Have a loop whose steps are too short to dispatch one by one compiled as a single piece of code.
 
-    It is for loops over samples, whose steps are too short to be dispatched one operation at a time.
+    It must hold no matrix product. Its result comes with a by-product, which the kernel must return too.
     """
 
-    def touching_every_argument(*arguments: Any) -> tuple[Any, Any]:
+    def reading_every_argument(*arguments: Any) -> tuple[Any, Any]:
         # XLA in JAX 0.10 aborts the process if such a call has an argument that nothing reads.
         firsts = [leaf[(0,) * leaf.ndim].astype("float32") for leaf in jax.tree.leaves(arguments)]
         return function(*arguments), sum(firsts)
 
-    whole = xla_metadata_call(touching_every_argument, xla_cpu_small_call="true", inlineable="false")
-    call = kernel(whole, ONE_LOOP)
+    return xla_metadata_call(reading_every_argument, xla_cpu_small_call="true", inlineable="false")
+
+
+def loop_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that is all `in_one_piece`."""
+    call = kernel(in_one_piece(function))
     return lambda *arguments: call(*arguments)[0]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, "neurodyn-cluster")
+
+
+def on_all_cores(work: Callable[[slice], Any], count: int, step: int, most: int) -> list[Any]:
+    """`work` on even parts of range(count). Parts are multiples of `step`, up to `most`, which is one too."""
+    calls = CORES * -(-count // (most * CORES))
+    size = min(max(-(-count // (calls * step)), 2) * step, most)
+    first, *rest = blocks(count, size)
+    others = [_pool(os.getpid()).submit(work, part) for part in rest]
+    return [work(first), *(other.result() for other in others)]
 
 
 def power_of_two(size: float, least: int = 1, most: float = math.inf) -> int:

@@ -31,7 +31,7 @@ class BatchClusterer(CentreDistances, Clusterer):
     tol: float
     random_state: Any
 
-    def _refine(self, points: Points, centres: np.ndarray, tolerance: float) -> Solution:
+    def _refine(self, points: Points, centres: np.ndarray) -> Solution:
         raise NotImplementedError
 
     def _check_parameters(self) -> None:
@@ -56,8 +56,7 @@ class BatchClusterer(CentreDistances, Clusterer):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the centres of X."""
         points = Points(self._validated(X, first=True), int(self.n_clusters))
-        tolerance = self.tol * points.variance() if self.tol else 0.0
-        solutions = (self._refine(points, start, tolerance) for start in self._starts(points))
+        solutions = (self._refine(points, start) for start in self._starts(points))
         best = next(solutions)
         for solution in solutions:
             # An equal partition that is found again must not win by a rounding error.
@@ -122,12 +121,12 @@ class KMeans(BatchClusterer):
         super()._check_parameters()
         check_choice("algorithm", self.algorithm, ALGORITHMS)
 
-    def _refine(self, points: Points, centres: np.ndarray, tolerance: float) -> Solution:
-        return ALGORITHMS[self.algorithm](points, centres, self.max_iter, tolerance)
+    def _refine(self, points: Points, centres: np.ndarray) -> Solution:
+        return ALGORITHMS[self.algorithm](points, centres, self.max_iter, self.tol)
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """Minus the sum of squared distances from the rows of X to their nearest centres."""
         points = Points(self._validated(X), self.n_clusters_, like=self.cluster_centers_)
         centres = points.into_frame(self.cluster_centers_)
-        labels = points.rank(centres, np.arange(points.count)).labels
+        labels = points.rank(centres).labels
         return -float(points.squared_errors(centres, labels).sum()) / points.scale / points.scale

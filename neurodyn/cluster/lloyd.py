@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurodyn.cluster.nearest import Points
+from neurodyn.cluster.nearest import Points, Ranking
 
 # A sample this close to its centre, relative to its own size, is on it but for rounding.
 ON_CENTRE = 1e-12
@@ -23,28 +23,28 @@ class Solution(NamedTuple):
 class Partition:
     """Labels, with the clusters' sums kept up to date from the samples that move."""
 
-    def __init__(self, points: Points, labels: np.ndarray) -> None:
-        self.points, self.labels = points, labels.astype(np.int64)
-        self._add_up()
+    def __init__(self, points: Points, ranking: Ranking) -> None:
+        self.points, self.labels = points, ranking.labels
+        self.sizes = np.bincount(self.labels, minlength=points.n_clusters)
+        self._start_from(ranking.sums)
 
-    def _add_up(self) -> None:
-        points, k = self.points, self.points.n_clusters
-        # Every sample comes from an extra cluster, k.
-        empty, everyone = np.zeros((k + 1, len(points.origin))), np.arange(points.count)
-        self._sums = points.transfer(empty, everyone, np.full(points.count, k), self.labels)
-        self.sizes = np.bincount(self.labels, minlength=k)
-        self._mass, self._mass_gone = np.bincount(self.labels, points.norms, k), np.zeros(k)
+    def _start_from(self, sums: np.ndarray) -> None:
+        self._sums, k = sums.copy(), len(self.sizes)
+        self._mass, self._mass_gone = np.bincount(self.labels, self.points.norms, k), np.zeros(k)
 
-    def move(self, rows: np.ndarray, targets: np.ndarray) -> None:
-        sources, norms, k = self.labels[rows], self.points.norms[rows], len(self.sizes)
+    def move(self, rows: np.ndarray, targets: np.ndarray, change: np.ndarray | None = None) -> None:
+        """Move rows to other clusters. `change` is what that does to the sums, if it is known already."""
+        if not len(rows):
+            return
+        points, sources, k = self.points, self.labels[rows], len(self.sizes)
         self.labels[rows] = targets
-        self._sums = self.points.transfer(self._sums, rows, sources, targets)
+        self._sums += points.transfer(rows, sources, targets) if change is None else change
         self.sizes += np.bincount(targets, minlength=k) - np.bincount(sources, minlength=k)
-        self._mass += np.bincount(targets, norms, k)
-        self._mass_gone += np.bincount(sources, norms, k)
+        self._mass += np.bincount(targets, points.norms[rows], k)
+        self._mass_gone += np.bincount(sources, points.norms[rows], k)
         # When nearly all that was ever added to a sum has left it, what remains is mostly rounding error.
         if (self._mass_gone > 0.999 * self._mass).any():
-            self._add_up()
+            self._start_from(points.transfer(np.arange(points.count), np.full(points.count, k), self.labels))
 
     def means(self, otherwise: np.ndarray) -> np.ndarray:
         means = self._sums[:-1] * (1 / np.maximum(self.sizes, 1))[:, None]
@@ -65,14 +65,14 @@ class Partition:
         return rows
 
 
-def lloyd(points: Points, centres: np.ndarray, max_iter: int, tolerance: float) -> Solution:
-    """Assign and average in turn, until nothing moves or the centres' squared shift is within `tolerance`.
+def lloyd(points: Points, centres: np.ndarray, max_iter: int, tol: float) -> Solution:
+    """Assign and average in turn, until nothing moves or the centres' squared shift is within `tol`.
 
     A sample is measured again only when the centres have drifted far enough to use up its margins.
     """
-    labels, rivals, rival_margins, other_margins = points.rank(centres, np.arange(points.count))
-    partition, rivals = Partition(points, labels), rivals.astype(np.int64)
-    labels = partition.labels
+    ranking = points.rank(centres)
+    partition, (labels, rivals, rival_margins, other_margins, _) = Partition(points, ranking), ranking
+    tolerance = tol and tol * points.variance(ranking.sums[:-1].sum(axis=0))
     iteration, converged = 0, False
     while iteration < max_iter and not converged:
         iteration += 1
@@ -84,12 +84,15 @@ def lloyd(points: Points, centres: np.ndarray, max_iter: int, tolerance: float) 
         own_drift = drift.take(labels)
         rival_margins -= own_drift + drift.take(rivals)
         other_margins -= own_drift + drift.max()
-        rows = np.flatnonzero(np.minimum(rival_margins, other_margins) <= 0)
+        rows = np.flatnonzero(~(np.minimum(rival_margins, other_margins) > 0))
         moved = rows
         if len(rows):
-            found, rivals[rows], rival_margins[rows], other_margins[rows] = points.rank(centres, rows)
-            moved = np.flatnonzero(found != labels[rows])
-            partition.move(rows[moved], found[moved])
+            old = labels[rows]
+            new, rivals[rows], rival_margins[rows], other_margins[rows], change = points.rank(
+                centres, rows, old
+            )
+            moved = np.flatnonzero(new != old)
+            partition.move(rows[moved], new[moved], change)
         converged = shift.sum() <= tolerance
         if not converged and not len(moved) and partition.sizes.all():
             # The next round could only confirm this one. It is counted, as scikit-learn counts it.
