@@ -29,6 +29,10 @@ Column = str | int
 Row = tuple[int, str]
 
 
+class TextColumnError(InputError):
+    """A column that should hold numbers begins with a word."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Samples by features, with the features' names, each sample's row in the file and any label column."""
@@ -177,7 +181,10 @@ class _Text:
                 raise self.fail(body[0][0], cause)
             return None, body
         number, line = self.rows[first - 1]
-        header = self.cells((number, line.removeprefix("# ")))
+        line_of_names = line.removeprefix("# ")
+        header = self.cells((number, line_of_names))
+        if len(cells) == 1 and self.separator is None and len(header) > 1:
+            header = [line_of_names.strip()]
         if len(header) == len(cells):
             return header, body
         # One name above "0,5" heads a column with decimal commas, so that cannot be taken for a title.
@@ -236,5 +243,9 @@ class _Text:
                     cell = self.cells((number, written))[column]
                     cause = f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty"
                     mixed = "," in cells[column] and line != written
-                    return self.fail(number, cause + " (the file has decimal commas)" * mixed, column)
+                    error = self.fail(number, cause + " (the file has decimal commas)" * mixed, column)
+                    is_word = cell[:1].isalpha() and not (
+                        NUMBER.fullmatch(cell) or NOT_A_NAME.fullmatch(cell)
+                    )
+                    return TextColumnError(*error.args) if is_word and number == body[0][0] else error
         return InputError(f"{self.path}: cannot be read as a table of numbers; check its quotation marks")

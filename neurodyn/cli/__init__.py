@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from neurodyn.cli import cluster
 from neurodyn.errors import InputError, NeurodynError
 
 app = typer.Typer(
@@ -16,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.callback()(lambda: None)  # keeps commands as subcommands, however few there are
+app.command()(cluster.cluster)
 
 
 def main(arguments: list[str] | None = None) -> None:

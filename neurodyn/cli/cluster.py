@@ -75,10 +75,13 @@ def cluster(
     neurodyn cluster iris.csv --method leader --set radius=2 --label species
     """
     from neurodyn.storage import output_folder
-    from neurodyn.tables import read_table
+    from neurodyn.tables import TextColumnError, read_table
 
     name, values = _class_name(method), parse_settings(settings)
-    table = read_table(data, label, ignore or ())
+    try:
+        table = read_table(data, label, ignore or ())
+    except TextColumnError as error:
+        raise InputError(f"{error}; name a column of text with --label or --ignore") from error
 
     from neurodyn.cluster import report
 

@@ -24,7 +24,7 @@ class Samples(NamedTuple):
 
 
 def _transfer(samples: Samples, sums: Array, moves: Array, count: Array) -> Array:
-    """`sums` after `count` moves. The columns of `moves` are a row, the cluster it leaves and the one it joins."""
+    """`sums` after `count` moves. `moves` lists rows, the clusters they leave and those they join."""
 
     # One write a step: with two, XLA would copy all the sums.
     def add(step: Array, sums: Array) -> Array:

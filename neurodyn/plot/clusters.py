@@ -52,8 +52,9 @@ def plot_samples(
         points, prototypes = centred @ axes, (prototypes - mean) @ axes
         names = ["principal component 1", "principal component 2"]
     size = 14 if len(points) < 1000 else 4
-    ax.scatter(*points.T, c=_colours(labels[shown]), s=size, linewidths=0, alpha=0.7)
-    ax.scatter(*prototypes[:MOST_POINTS].T, c="black", marker="+", s=50 if len(numbers) <= MOST_NAMED else 12)
+    ax.scatter(points[:, 0], points[:, 1], c=_colours(labels[shown]), s=size, linewidths=0, alpha=0.7)
+    x, y = prototypes[:MOST_POINTS].T
+    ax.scatter(x, y, c="black", marker="+", s=50 if len(numbers) <= MOST_NAMED else 12)
     for number in numbers if len(numbers) <= MOST_NAMED else ():
         ax.annotate(str(number), tuple(prototypes[number]), (4, 4), textcoords="offset points", weight="bold")
     title = "Samples" if len(shown) == len(X) else f"{len(shown):,} of {len(X):,} samples"
@@ -115,6 +116,9 @@ def plot_clustering(
 ) -> Figure:
     """The three views side by side."""
     figure, axes = new_figure(1, 3, size=(4.6, 4.0))
+    if max(float(np.max(X)), -float(np.min(X))) > 1e300:  # the span of an axis would overflow
+        X, prototypes = X / 1e300, prototypes / 1e300
+        figure.suptitle("Values in units of 1e300")
     plot_samples(X, labels, prototypes, features, ax=axes[0, 0])
     plot_prototypes(prototypes, features, ax=axes[0, 1])
     plot_sizes(labels, ax=axes[0, 2])
