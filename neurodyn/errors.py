@@ -15,6 +15,7 @@ class Place:
     file: str | None = None
     line: int = 1
     column: int = 1
+    offset: int | None = None  # Characters into the value; None points at the key.
 
     def __str__(self) -> str:
         position = f"{self.file}:{self.line}:{self.column}" if self.file else ""

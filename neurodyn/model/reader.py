@@ -1,0 +1,138 @@
+"""Read a YAML file into plain data, remembering where everything stood."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError, events
+
+from neurodyn.errors import ModelError, Place
+from neurodyn.model.kinds import Keys
+
+MAX_BYTES = 500_000
+MAX_NESTING = 20
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+@dataclasses.dataclass
+class Source:
+    """A model's text, and the character at which each key and each value starts."""
+
+    file: str
+    text: str
+    keys: dict[Keys, int] = dataclasses.field(default_factory=dict)
+    values: dict[Keys, int] = dataclasses.field(default_factory=dict)
+    scalars: dict[Keys, str] = dataclasses.field(default_factory=dict)
+
+    def place(self, index: int, keys: Keys = ()) -> Place:
+        line_start = self.text.rfind("\n", 0, index) + 1
+        return Place(keys, self.file, self.text.count("\n", 0, index) + 1, index - line_start + 1)
+
+    def locate(self, place: Place) -> Place:
+        keys = place.keys
+        while keys and keys not in self.values:
+            keys = keys[:-1]
+        if keys != place.keys or place.offset is None:
+            return self.place(self.keys.get(keys, self.values.get(keys, 0)), place.keys)
+        index = self.values.get(keys, 0)
+        if self.scalars.get(keys):
+            if self.text[index] in "|>":
+                index = self.text.find("\n", index)
+            elif self.text[index] in "\"'":
+                index += 1
+            # YAML changes only white space, so count the other characters.
+            before = len("".join(self.scalars[keys][: place.offset].split()))
+            for count, match in enumerate(re.compile(r"\S").finditer(self.text, index)):
+                index = match.start()
+                if count == before - (place.offset >= len(self.scalars[keys].rstrip())):
+                    break
+        return self.place(index, place.keys)
+
+
+def _scalar(event: Any) -> Any:
+    """Only numbers, true, false and null are special, whatever the YAML version: `no` and `y` stay names."""
+    text = event.value
+    if event.style is None and text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if event.style is None and len(text) < 100 and _NUMBER.fullmatch(text):
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    return text
+
+
+def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any:
+    def refuse(cause: str, at: Any = event) -> ModelError:
+        return ModelError(cause, source.place(at.start_mark.index, keys))
+
+    source.values[keys] = event.start_mark.index
+    if isinstance(event, events.AliasEvent):
+        raise refuse("YAML aliases are not supported; share things through 'parameters' or 'functions'")
+    if event.tag is not None:
+        raise refuse("YAML tags are not supported; remove the word that starts with '!'")
+    if len(keys) > MAX_NESTING:
+        raise refuse(f"nested more than {MAX_NESTING} deep; a model needs fewer than ten levels")
+    if isinstance(event, events.ScalarEvent):
+        source.scalars[keys] = event.value
+        return _scalar(event)
+    if isinstance(event, events.SequenceStartEvent):
+        items: list[Any] = []
+        while not isinstance(item := next(stream), events.SequenceEndEvent):
+            items.append(_build(item, stream, (*keys, str(len(items))), source))
+        return items
+    entries: dict[str, Any] = {}
+    while not isinstance(key := next(stream), events.MappingEndEvent):
+        if not isinstance(key, events.ScalarEvent):
+            raise refuse("a key must be a plain name", key)
+        inner = (*keys, key.value)
+        if key.value in entries:
+            first = source.place(source.keys[inner]).line
+            raise refuse(f"duplicate key '{key.value}', first given on line {first}; remove or rename one", key)
+        if event.flow_style and key.value.count("(") != key.value.count(")"):
+            raise refuse("inside {...} YAML splits text at commas; quote it or give it a line of its own", key)
+        source.keys[inner] = key.start_mark.index
+        entries[key.value] = _build(next(stream), stream, inner, source)
+    return entries
+
+
+def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
+    source = Source(file, re.sub(r"\r\n?", "\n", text))
+    documents = []
+    try:
+        stream = YAML(typ="safe", pure=True).parse(source.text)
+        for event in stream:
+            if isinstance(event, events.DocumentStartEvent):
+                root = next(stream)
+                if documents and getattr(root, "value", True):
+                    raise ModelError("a file holds one model; remove the '---'", source.place(event.start_mark.index))
+                documents.append(None if documents else _build(root, stream, (), source))
+    except (YAMLError, AssertionError) as error:  # ruamel.yaml asserts that it knows the %YAML version.
+        mark = getattr(error, "problem_mark", None)
+        index = mark.index if mark else getattr(error, "position", 0)
+        problem = getattr(error, "problem", None) or getattr(error, "reason", None) or str(error)
+        tab = source.text[index : index + 1] == "\t"
+        remedy = "use spaces, not tabs" if tab else "check the indentation, and quote text that holds ': ' or starts with a symbol"
+        raise ModelError(f"not valid YAML: {problem}; {remedy}", source.place(index)) from None
+    if not documents or not isinstance(documents[0], dict):
+        raise ModelError("this is not a model; a model file has 'layers:' and 'protocol:'", source.place(0))
+    return documents[0], source
+
+
+def read_yaml(path: Path) -> tuple[Any, Source]:
+    start = Place(file=str(path))
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
+            raise ModelError(f"the file is larger than {MAX_BYTES // 1000} kB; put data in 'file:' values", start)
+        text = raw.decode(json.detect_encoding(raw))
+    except OSError as error:
+        raise ModelError(f"cannot read the file: {error.strerror}", start) from None
+    except UnicodeDecodeError as error:
+        place = dataclasses.replace(start, line=raw.count(b"\n", 0, error.start) + 1)
+        raise ModelError("the text is not UTF-8; save the file with that encoding", place) from None
+    return parse_yaml(text, str(path))
