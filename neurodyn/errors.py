@@ -52,6 +52,14 @@ class SimulationError(NeurodynError, RuntimeError):
         self.time = time
 
 
+class SlowRunWarning(RuntimeWarning):
+    """A run will take far longer than it would with another solver."""
+
+
+class FailedRunsWarning(RuntimeWarning):
+    """Some runs of a sweep failed. Their results are NaN, and `status` says why."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the closest known one, or else a list of them."""
     names = sorted(set(known))

@@ -249,3 +249,18 @@ class _Text:
                     )
                     return TextColumnError(*error.args) if is_word and number == body[0][0] else error
         return InputError(f"{self.path}: cannot be read as a table of numbers; check its quotation marks")
+
+
+def read_sparse(path: Path) -> Any:
+    """A matrix saved by `scipy.sparse.save_npz`."""
+    from scipy.sparse import load_npz
+
+    try:
+        _check_file(path, MAX_NPY_BYTES)
+        matrix = load_npz(path).tocsr()
+        matrix.check_format()
+    except InputError:
+        raise
+    except Exception as error:  # a damaged archive raises whatever the zip or array reader meets
+        raise InputError(f"{path}: not a matrix saved by scipy.sparse.save_npz ({str(error)[:200]})") from error
+    return matrix

@@ -15,6 +15,7 @@ class Evaluator:
     """Evaluates trees over cells of one `shape`, or over a target-by-source matrix, each subtree once.
 
     With `lanes`, every array has one more axis, the last, along which runs lie side by side.
+    Reductions skip the entries where `present` is false.
     """
 
     def __init__(
@@ -26,6 +27,7 @@ class Evaluator:
         matrix: bool = False,
         lanes: bool = False,
         dtype: Any = np.float64,
+        present: Any = None,
     ) -> None:
         self.xp = xp
         self.lookup = lookup
@@ -33,6 +35,7 @@ class Evaluator:
         self.matrix = matrix
         self.lanes = int(lanes)
         self.dtype = np.dtype(dtype)
+        self.present = present
         self.known: dict[Node, Any] = {}
 
     def __call__(self, node: Node) -> Any:
@@ -52,6 +55,8 @@ class Evaluator:
         if function in ELEMENTWISE:
             result = ELEMENTWISE[function].apply(xp, *args)  # type: ignore[misc]
             return result if result.dtype == self.dtype else result.astype(self.dtype)
+        if function == "over":
+            return xp.broadcast_arrays(*args)[0]
         if function == "[]":
             return xp.stack(xp.broadcast_arrays(*args))
         if function in REDUCTIONS:
@@ -80,8 +85,13 @@ class Evaluator:
         return self.xp.repeat(array, self.shape[axis], axis=axis)
 
     def reduce(self, operation: str, array: Any) -> Any:
+        options: dict[str, Any] = {}
+        if self.present is not None:
+            array, options["where"] = self.xp.broadcast_arrays(array, self.present)
+            if operation in ("max", "min"):
+                options["initial"] = -np.inf if operation == "max" else np.inf
         if self.matrix:
-            return getattr(self.xp, operation)(self.spread(array, 1), axis=1, keepdims=True)
+            return getattr(self.xp, operation)(self.spread(array, 1), axis=1, keepdims=True, **options)
         if array.ndim == self.lanes:
             array = self.xp.broadcast_to(array, self.shape + array.shape)
-        return getattr(self.xp, operation)(array, axis=tuple(range(array.ndim - self.lanes)))
+        return getattr(self.xp, operation)(array, axis=tuple(range(array.ndim - self.lanes)), **options)

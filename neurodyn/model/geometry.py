@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+
+from neurodyn.equations.tree import ExpressionError
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class Geometry:
     def table_shape(self) -> tuple[int, int]:
         return (self.rows, self.cols) if self.periodic else (2 * self.rows - 1, 2 * self.cols - 1)
 
-    def measure(self, drow: np.ndarray, dcol: np.ndarray) -> dict[str, np.ndarray]:
+    def measure(self, drow: Any, dcol: Any) -> dict[str, Any]:
         """`drow`, `dcol` and `distance` for differences of coordinates, wrapped if the layer is periodic."""
         if self.periodic:
             drow = (drow + self.rows // 2) % self.rows - self.rows // 2
@@ -76,7 +79,7 @@ class Geometry:
         if self.kind == "hexagon":
             distance = (abs(drow) + abs(dcol) + abs(drow + dcol)) / 2
         else:
-            distance = np.sqrt(drow**2 + dcol**2)
+            distance = (drow**2 + dcol**2) ** 0.5
         return {"drow": drow, "dcol": dcol, "distance": distance}
 
     def table_offsets(self) -> dict[str, np.ndarray]:
@@ -84,11 +87,27 @@ class Geometry:
         drow, dcol = np.indices(self.table_shape, sparse=True)
         return self.measure(drow - self.centre[0], dcol - self.centre[1])
 
-    def pair_offsets(self, sources: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    def pair_offsets(self, xp: Any = np, sources: Any = None) -> dict[str, Any]:
         """The measures from every source (or each target's own `sources`) to every target."""
-        row, col = self.coordinates["row"].ravel(), self.coordinates["col"].ravel()
+        row, col = (xp.asarray(self.coordinates[key].ravel()) for key in ("row", "col"))
         chosen = slice(None) if sources is None else sources
         return self.measure(row[:, None] - row[chosen], col[:, None] - col[chosen])
+
+    def table_places(self, xp: Any = np) -> tuple[Any, Any]:
+        """The index that turns a table of offsets into a target-by-source matrix."""
+        offsets = self.pair_offsets(xp)
+        return offsets["drow"] + self.centre[0], offsets["dcol"] + self.centre[1]
+
+    def centred_table(self, xp: Any, weights: Any) -> Any:
+        """The table of all offsets for a small array whose middle entry is offset zero."""
+        weights = xp.atleast_2d(weights)
+        if weights.ndim > 2 or not all(length % 2 for length in weights.shape):
+            raise ExpressionError("a kernel given as an array needs a middle entry; give it odd sides")
+        spreads = []
+        for length, side, centre in zip(weights.shape, self.table_shape, self.centre, strict=True):
+            places = np.arange(length) - length // 2 + centre
+            spreads.append(1.0 * (np.arange(side)[:, None] == (places % side if self.periodic else places)))
+        return spreads[0] @ weights @ spreads[1].T
 
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """The indices of adjacent cells, as two arrays of pairs."""

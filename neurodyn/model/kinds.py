@@ -137,7 +137,10 @@ def _read_file(value: Mapping[str, Any], keys: Keys) -> Any:
     from neurodyn.tables import read_array, read_sparse
 
     try:
-        return read_sparse(path) if path.suffix.lower() == ".npz" else read_array(path)
+        if path.suffix.lower() == ".npz":
+            return read_sparse(path)
+        array = read_array(path)
+        return array if path.suffix.lower() == ".npy" else array.squeeze()  # A lone row or column is a list.
     except InputError as error:
         raise fault(str(error), (*keys, "file"), 0) from None
 

@@ -11,6 +11,9 @@ from neurodyn.model.kinds import FLAG, IDENTIFIER, POSITIVE, TEXT, VALUE, Kind, 
 
 ADAPTIVE_METHODS = ("tsit5", "dopri5", "bosh3", "stiff")
 FIXED_METHODS = ("rk4", "ralston4", "heun", "euler")
+_ADAPTIVE_FIELDS = ("rtol", "atol", "max_step", "max_steps")
+_TOLERANCES = {"float64": (1e-8, 1e-10), "float32": (1e-5, 1e-7)}
+_TIGHTEST = {"float64": 1e-14, "float32": 1e-7}
 
 _LINES = Kind(
     lambda value, keys: "\n".join(list_of(TEXT).convert(value, keys)),
@@ -124,6 +127,39 @@ class Solver:
     precision: Any = entry(kinds.choice("float64", "float32"), "The default is float64.")
     bound: Any = entry(POSITIVE, "A variable larger than this has diverged. The default is 1e9.")
     max_steps: Any = entry(kinds.whole(1), "Give up a phase that is on course to need more adaptive steps.")
+
+    def overridden(self, other: Solver | Mapping[str, Any] | None) -> Solver:
+        """These settings with the other's on top. Going from fixed to adaptive steps, or back, drops what no longer applies."""
+        new = kinds.given(part(Solver).convert(other, ("solver",)))
+        dropped: tuple[str, ...] = ()
+        if new.get("method") in FIXED_METHODS or "step" in new:
+            dropped = _ADAPTIVE_FIELDS
+        elif "method" in new:
+            dropped = ("step",)
+        elif new.keys() & {"rtol", "atol"} and (self.step or self.method in FIXED_METHODS):
+            dropped = ("method", "step")
+        return Solver(**{key: value for key, value in kinds.given(self).items() if key not in dropped} | new)
+
+    def settled(self, noisy: bool) -> Solver:
+        """These settings with the defaults filled in."""
+        method = self.method or ("heun" if noisy else "rk4" if self.step else "tsit5")
+        precision = self.precision or "float64"
+        defaults = {"method": method, "precision": precision, "bound": 1e9}
+        if noisy and method in ADAPTIVE_METHODS:
+            cause = f"noise needs fixed steps, which {method} does not take; use heun, euler or rk4"
+            raise kinds.fault(cause, ("solver", "method"), 0)
+        if method in FIXED_METHODS or self.step:
+            if self.step is None and not noisy:
+                raise kinds.fault(f"{method} takes fixed steps; give 'step' too", ("solver", "method"), 0)
+            for key in kinds.given(self).keys() & {"rtol", "atol"}:
+                cause = f"'{key}' has no effect on fixed steps; remove it, and set the accuracy with 'step'"
+                raise kinds.fault(cause, ("solver", key))
+        else:
+            defaults |= dict(zip(("rtol", "atol"), _TOLERANCES[precision], strict=True))
+            if self.rtol and self.rtol < _TIGHTEST[precision]:
+                cause = f"{precision} cannot reach this tolerance; use at least {_TIGHTEST[precision]:g}"
+                raise kinds.fault(cause, ("solver", "rtol"), 0)
+        return Solver(**defaults | kinds.given(self))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -16,6 +16,7 @@ from neurodyn.model.kinds import Keys
 
 MAX_BYTES = 500_000
 MAX_NESTING = 20
+_TOO_LARGE = f"the model is larger than {MAX_BYTES // 1000} kB; put data in 'file:' values"
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
@@ -29,13 +30,19 @@ class Source:
     keys: dict[Keys, int] = dataclasses.field(default_factory=dict)
     values: dict[Keys, int] = dataclasses.field(default_factory=dict)
     scalars: dict[Keys, str] = dataclasses.field(default_factory=dict)
+    replaced: tuple[Keys, ...] = ()  # Fields that no longer hold what the file says.
 
     def place(self, index: int, keys: Keys = ()) -> Place:
         line_start = self.text.rfind("\n", 0, index) + 1
         return Place(keys, self.file, self.text.count("\n", 0, index) + 1, index - line_start + 1)
 
+    def without(self, replaced: list[Keys]) -> Source:
+        return dataclasses.replace(self, replaced=(*self.replaced, *replaced))
+
     def locate(self, place: Place) -> Place:
         keys = place.keys
+        if any(keys[: len(start)] == start for start in self.replaced):
+            return place
         while keys and keys not in self.values:
             keys = keys[:-1]
         if keys != place.keys or place.offset is None:
@@ -100,6 +107,8 @@ def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any
 
 
 def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
+    if len(text) > MAX_BYTES:
+        raise ModelError(_TOO_LARGE, Place(file=file))
     source = Source(file, re.sub(r"\r\n?", "\n", text))
     documents = []
     try:
@@ -128,7 +137,7 @@ def read_yaml(path: Path) -> tuple[Any, Source]:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
-            raise ModelError(f"the file is larger than {MAX_BYTES // 1000} kB; put data in 'file:' values", start)
+            raise ModelError(_TOO_LARGE, start)
         text = raw.decode(json.detect_encoding(raw))
     except OSError as error:
         raise ModelError(f"cannot read the file: {error.strerror}", start) from None

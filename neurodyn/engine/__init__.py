@@ -1,0 +1,1 @@
+"""Integration. The only part of neurodyn that imports diffrax; it takes and returns arrays."""

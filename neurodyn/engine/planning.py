@@ -1,0 +1,120 @@
+"""From a setup and a solver to the plan of a program, and the arrays to call it with."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import psutil
+
+from neurodyn.engine.plan import Failure, Limits, Plan, Schedule
+from neurodyn.errors import InputError
+from neurodyn.model.parts import FIXED_METHODS, Record, Solver
+from neurodyn.model.setup import Setup
+from neurodyn.network.network import Network
+
+DEFAULT_SAMPLES = 1001
+# By default a large network gets fewer samples, so that its traces stay within this many values.
+TRACE_VALUES = 8_000_000
+MOST_STIFF_VARIABLES = 4000
+# Past these sizes library routines and threads gain more than a single kernel saves.
+ONE_KERNEL_ELEMENTS = 40_000
+ONE_KERNEL_PRODUCTS = 20_000
+
+
+def room_for(count: int) -> int:
+    """A capacity that many counts share, so that a longer run seldom needs compiling anew."""
+    unit = 16 if count <= 16 else 2 ** math.ceil(math.log2(count)) // (1 if count <= 1024 else 8)
+    return 1 if count == 1 else -(-count // unit) * unit
+
+
+def padded(array: np.ndarray, rows: int) -> np.ndarray:
+    return array if len(array) == rows else np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
+
+
+def traced_trials(setup: Setup, by_default: bool) -> np.ndarray:
+    record = setup.protocol.record or Record()
+    asked = record.trials or ("last" if by_default or record.samples else "none")
+    if record.samples == 0 or asked == "none" or record.variables == ():
+        return np.zeros(0, int)
+    if asked == "all":
+        return np.arange(setup.trials)
+    return np.unique(np.array({"first": (0,), "last": (-1,)}.get(asked, asked)) % setup.trials)
+
+
+def make_plan(setup: Setup, solver: Solver, traced: np.ndarray, **fields: Any) -> Plan:
+    """`solver` is settled. `fields` override the plan's."""
+    system = setup.system
+    network = Network.of(setup, solver.precision, fields.get("reverse", False))
+    if solver.method == "stiff" and network.size(system.derivatives) > MOST_STIFF_VARIABLES:
+        raise InputError(
+            f"solver.method: stiff factorises a full Jacobian and is limited to {MOST_STIFF_VARIABLES} variables, but "
+            f"the model has {network.size(system.derivatives)}; use the default, and make the fastest variables algebraic"
+        )
+    samples = setup.protocol.record.samples if setup.protocol.record else None
+    if samples is None:
+        affordable = TRACE_VALUES // max(network.size(system.recorded) * len(traced), 1)
+        samples = next((n for n in (DEFAULT_SAMPLES, 501, 201, 101, 51, 21) if n <= affordable), 11)
+    lag = max((float(setup.values.arrays[f"lag:{key}"]) for key in system.delays), default=0)
+    plan = {
+        "method": solver.method,
+        "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",
+        "recorded": tuple(system.recorded),
+        "trials": room_for(setup.trials),
+        "traced_trials": room_for(len(traced)) if len(traced) > 1 and network.size(system.recorded) * samples < 1e5 else len(traced),
+        "samples": samples * bool(len(traced)),
+        "history": (max(2 ** math.ceil(math.log2(lag / solver.step + 8)), 256) if solver.step else 256) if system.delays else 0,
+    }
+    if not system.derivatives and plan["pace"] == "stable":
+        plan["pace"] = "fixed"
+    return Plan(network, **plan | fields)
+
+
+def make_schedule(setup: Setup, solver: Solver, plan: Plan, traced: np.ndarray, trials_before: int, epochs_before: int) -> Schedule:
+    places = np.full(plan.trials, -1, np.int32)
+    places[traced] = np.arange(len(traced))
+    numbers = Limits(*(getattr(solver, key) or np.inf for key in Limits._fields))
+    order = padded(setup.pattern_order(setup.values.seed, epochs_before), plan.trials)
+    return Schedule(order[:, None], places, np.array([setup.values.seed]), np.int64(trials_before), np.array(numbers, float))
+
+
+def with_lanes(network: Network, key: str, array: np.ndarray) -> np.ndarray:
+    """A value as a program takes it when all runs share it."""
+    array = network.cast(key, array)
+    return (padded(array, room_for(len(array))) if key.startswith("pattern:") and array.size < 1e6 else array)[..., None]
+
+
+def is_one_kernel(plan: Plan) -> bool:
+    network, system = plan.network, plan.network.system
+    scatters = plan.clocks > 1 and bool(plan.samples or system.delays)
+    if plan.method == "stiff" or plan.reverse or scatters or any(op.uses_library for op in network.operators.values()):
+        return False
+    products = max((operator.products for operator in network.operators.values()), default=0)
+    return products <= ONE_KERNEL_PRODUCTS and network.size(system.state) * plan.lanes <= ONE_KERNEL_ELEMENTS
+
+
+def bytes_per_run(plan: Plan) -> int:
+    network, system = plan.network, plan.network.system
+    tables = 1 + sum(bool(stage.name) for stage in system.stages[:-1])
+    kept = network.size(plan.recorded) * (plan.trials * tables + plan.traced_trials * plan.samples)
+    return int((kept + network.size(system.state) + 5 * plan.history * network.size(system.delays)) * network.dtype.itemsize)
+
+
+def refuse_unless_fits(needed: int, remedy: str) -> None:
+    if needed > 2**28 and needed > (available := psutil.virtual_memory().available) / 2:
+        sizes = f"{needed / 2**30:.1f} GiB, more than half of the {available / 2**30:.1f} GiB free"
+        raise InputError(f"the results would take {sizes}; {remedy}")
+
+
+def describe_failure(failure: int, variable: str, solver: Solver) -> str:
+    """What went wrong, and after a semicolon what to do about it."""
+    smaller = "try a smaller 'step', or the default adaptive solver" if solver.step else "look for runaway excitation or learning"
+    return {
+        Failure.NOT_FINITE: f"{variable} is not finite; look for a division by zero, or {smaller}",
+        Failure.BEYOND_BOUND: f"{variable} diverged beyond {solver.bound:g}; {smaller}, or raise the solver's 'bound'",
+        Failure.STEP_TOO_SMALL: f"the rate of change of {variable} is not finite or grows without limit; "
+        "look for runaway growth, a division by zero, or a root or log of a negative number",
+        Failure.TOO_MANY_STEPS: f"{variable} would need more than {solver.max_steps or 0:,} steps in one phase; "
+        "try 'method: stiff', or raise the solver's 'max_steps'",
+    }[Failure(failure)]

@@ -1,0 +1,168 @@
+"""Drive one run from Python, in slices short enough for progress and Ctrl-C."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from neurodyn.compilation import compile_for
+from neurodyn.engine import planning
+from neurodyn.engine.history import History
+from neurodyn.engine.pace import fastest_rate
+from neurodyn.engine.plan import Failure, Plan, Schedule
+from neurodyn.engine.trials import Progress, Trials, starting_progress
+from neurodyn.errors import SimulationError, SlowRunWarning
+from neurodyn.model.parts import Solver
+from neurodyn.model.setup import Setup
+
+SLICE_SECONDS = 0.2
+# A phase on course for this many adaptive steps is worth a word to the user.
+CRAWL_STEPS = 200_000
+
+
+class Start(NamedTuple):
+    """Where a run takes up: state that replaces the initial values, and what has gone before."""
+
+    state: Mapping[str, np.ndarray] = {}
+    trials: int = 0
+    epochs: int = 0
+    history: Mapping[str, np.ndarray] = {}
+
+
+class Outcome(NamedTuple):
+    """A finished run. For a sweep, each array has a leading axis of runs."""
+
+    final: dict[str, np.ndarray]
+    ends: dict[str, dict[str, np.ndarray]]
+    traces: dict[str, np.ndarray]
+    durations: np.ndarray
+    steps: np.ndarray
+    summaries: dict[str, np.ndarray] = {}  # noqa: RUF012
+    history: dict[str, np.ndarray] = {}  # noqa: RUF012
+
+
+def read_outcome(plan: Plan, progress: Progress, trials: int, traced: int) -> Outcome:
+    """The results in a finished run, still with lanes, whether it is on the host or being traced."""
+    network, phases = plan.network, len(plan.network.system.stages)
+    state = progress.walk.y | progress.frozen
+    traces = {
+        key: table[: traced * plan.samples].reshape(traced, plan.samples, *table.shape[1:])
+        for key, table in progress.walk.traces.items()
+    }
+    return Outcome(
+        final={key: network.unstore(key, state[key]) for key in network.system.state},
+        ends=jax.tree.map(lambda table: table[:trials], progress.ends),
+        traces=traces,
+        durations=progress.durations[: trials * phases].reshape(trials, phases, -1),
+        steps=progress.steps,
+    )
+
+
+@lru_cache(maxsize=64)
+def _program(plan: Plan, platform: str) -> Any:
+    def advance(progress: Progress, arrays: Any, schedule: Schedule, stop: Any, budget: Any) -> Progress:
+        return Trials(plan, arrays, schedule).advance(progress, stop, budget)
+
+    return compile_for(advance, platform, one_kernel=planning.is_one_kernel(plan), donate_argnums=0)
+
+
+def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
+    """The network's values on the device. Those that have not changed since the last run are there already."""
+    network, arrays = plan.network, setup.values.arrays
+    placed = setup.cache.setdefault(("placed", network.dtype, device), {})
+    found = {key: placed.get(key, (None, None)) for key in network.needed}
+    for key, (host, _) in found.items():
+        if host is not arrays[key]:
+            found[key] = placed[key] = arrays[key], jax.device_put(planning.with_lanes(network, key, arrays[key]), device)
+    return {key: pair[1] for key, pair in found.items()}
+
+
+class SingleRun:
+    """`solver` is settled. `report` is told the number of trials done, with a fraction for the one under way."""
+
+    def __init__(self, setup: Setup, solver: Solver, start: Start, device: Any, report: Callable[[float], None]) -> None:
+        self.setup, self.solver, self.start, self.device, self.report = setup, solver, start, device, report
+        self.traced = planning.traced_trials(setup, by_default=True)
+        self.warned = False
+
+    def outcome(self) -> Outcome:
+        with jax.enable_x64(True), jax.default_device(self.device), jax.numpy_rank_promotion("allow"):
+            plan = planning.make_plan(self.setup, self.solver, self.traced)
+            plan = dataclasses.replace(plan, history=max(plan.history, len(self.start.history.get("starts", ()))))
+            while True:
+                remedy = "under 'record', name fewer 'variables' or ask for fewer 'samples' or 'trials'"
+                planning.refuse_unless_fits(planning.bytes_per_run(plan), remedy)
+                progress = self.integrate(plan)
+                failure = progress.fault.failure[0]
+                if failure == Failure.HISTORY_TOO_SHORT:
+                    plan = dataclasses.replace(plan, history=8 * plan.history)
+                elif failure and plan.pace == "fixed" and not plan.watch:
+                    plan = dataclasses.replace(plan, watch=True)
+                elif failure:
+                    raise self.error(plan, progress)
+                else:
+                    break
+        outcome = read_outcome(plan, progress, self.setup.trials, len(self.traced))
+        history = progress.walk.history
+        outcome = jax.tree.map(lambda array: np.array(array[..., 0]), outcome)
+        return outcome._replace(history=history.rebased(progress.walk.clock.t).saved() if history else {})  # type: ignore[no-any-return]
+
+    def integrate(self, plan: Plan) -> Progress:
+        setup, network, start = self.setup, plan.network, self.start
+        state = {key: start.state.get(key, setup.values.arrays[f"initial:{key}"]) for key in setup.system.state}
+        progress = starting_progress(np, plan, {key: network.cast(key, array)[..., None] for key, array in state.items()})
+        if start.history and progress.walk.history:
+            history = History.restored(progress.walk.history, start.history)
+            progress = progress._replace(walk=progress.walk._replace(history=history))
+        arrays = placed_arrays(setup, plan, self.device)
+        schedule = planning.make_schedule(setup, self.solver, plan, self.traced, start.trials, start.epochs)
+        program, phases = _program(plan, self.device.platform), len(setup.system.stages)
+        budget = max(20_000_000 // (network.work + 200), 8) // (100 if plan.method == "stiff" else 1) + 1
+        while True:
+            began = time.perf_counter()
+            progress = program(progress, arrays, schedule, np.int64(setup.trials), np.int64(budget))
+            segment = int(progress.segment)
+            if segment == setup.trials * phases or np.asarray(progress.fault.failure)[0]:
+                self.report(segment / phases)
+                return jax.tree.map(np.asarray, progress)  # type: ignore[no-any-return]
+            budget = max(int(budget * np.clip(SLICE_SECONDS / (time.perf_counter() - began), 0.5, 10)), 2)
+            share = 0.0
+            if progress.midway:
+                elapsed = np.asarray(progress.walk.clock.t)[0] - np.asarray(progress.start)[0]
+                share = elapsed / float(setup.values.arrays[f"duration:{segment % phases}"])
+                self.warn_if_crawling(plan, progress, arrays, schedule, elapsed, share)
+            self.report((segment + share) / phases)
+
+    def warn_if_crawling(self, plan: Plan, progress: Progress, arrays: Any, schedule: Schedule, elapsed: float, share: float) -> None:
+        steps = np.asarray(progress.walk.clock.steps)[0]
+        if self.warned or plan.pace != "adaptive" or plan.method == "stiff" or steps < max(CRAWL_STEPS * share, 5000):
+            return
+        self.warned = True
+
+        def speed(progress: Progress, arrays: Any, schedule: Schedule) -> Any:
+            solver, walk = Trials(plan, arrays, schedule).solver(progress, progress.segment), progress.walk
+            return fastest_rate(lambda y: solver.derivative(walk.clock.t, y, walk.history), walk.y, 30)[0]
+
+        step = elapsed / steps
+        course = f"this phase is on course for {steps / max(share, 1e-300):.0e} steps of about {step:.0e}"
+        # An explicit method is stable up to a step of about 3 over the fastest rate; accuracy alone asks far less.
+        if step * np.asarray(jax.jit(speed)(progress, arrays, schedule))[0] > 1:
+            message = f"the model is stiff: {course}; set 'method: stiff' under 'solver'"
+        elif steps > 1e8 * share:
+            message = f"{course}; if a variable chatters at a jump such as sign(x), smooth the jump or set a fixed 'step'"
+        else:
+            return
+        warnings.warn(message, SlowRunWarning, stacklevel=5)
+
+    def error(self, plan: Plan, progress: Progress) -> SimulationError:
+        failure, suspect, trial, moment = (array[0].item() for array in progress.fault)
+        variable = plan.suspects[suspect]
+        cause, _, remedy = planning.describe_failure(failure, variable, self.solver).partition("; ")
+        return SimulationError(f"{cause} in trial {trial} at t = {moment:.6g}; {remedy}", variable, trial, moment)

@@ -1,0 +1,79 @@
+"""The analyses and figures that a model file may ask for, and their options.
+
+Each is named here by its function, so that checking a file does not have to import it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from neurodyn.errors import suggest
+from neurodyn.model.kinds import TEXT, Keys, Kind, choice, fault, list_of, whole
+from neurodyn.model.resolve import find_variable
+
+if TYPE_CHECKING:
+    from neurodyn.model.model import Model
+
+# Options of these two kinds are checked against the model's names.
+VARIABLE = Kind(*TEXT)
+VARIABLES = list_of(TEXT)
+
+
+class Offer(NamedTuple):
+    """`function` is "module:name" and takes a Run and the options. Figures also take `ax=` or make their own."""
+
+    function: str
+    required: Mapping[str, Kind] = {}
+    optional: Mapping[str, Kind] = {}
+
+
+_TUNING = {"response": VARIABLE}
+_TRIAL = {"trial": whole(-(10**9))}
+
+ANALYSES = {
+    "tuning": Offer("neurodyn.analysis.tuning:tuning_report", _TUNING, {"afferent": VARIABLE}),
+}
+
+FIGURES = {
+    "overview": Offer("neurodyn.plot.activity:overview", {}, {"variables": VARIABLES, **_TRIAL}),
+    "weights": Offer("neurodyn.plot.weights:all_weights"),
+    "receptive_fields": Offer("neurodyn.plot.weights:receptive_fields", {"projection": VARIABLE}, {"cells": whole(1)}),
+    "orientation_map": Offer("neurodyn.plot.tuning:orientation_maps", _TUNING),
+    "tuning_curves": Offer("neurodyn.plot.tuning:tuning_curves", _TUNING, {"cells": whole(1)}),
+}
+
+
+def request(offers: Mapping[str, Offer]) -> Kind:
+    """A name from `offers`, alone or as `kind:` in a mapping of options."""
+
+    def convert(value: Any, keys: Keys) -> dict[str, Any]:
+        options = dict(value) if isinstance(value, Mapping) else {"kind": value}
+        kind = choice(*offers).convert(options.pop("kind", ""), (*keys, "kind"))
+        known = {**offers[kind].required, **offers[kind].optional}
+        for key in options.keys() - known.keys():
+            raise fault(f"'{kind}' has no option '{key}'; {suggest(str(key), known)}", (*keys, str(key)))
+        for key in offers[kind].required.keys() - options.keys():
+            raise fault(f"'{kind}' needs the option '{key}'", keys)
+        return {"kind": kind} | {key: known[key].convert(item, (*keys, key)) for key, item in options.items()}
+
+    mappings = [
+        {
+            "type": "object",
+            "properties": {"kind": {"const": kind}} | {k: v.schema for k, v in {**offer.required, **offer.optional}.items()},
+            "required": ["kind", *offer.required],
+            "additionalProperties": False,
+        }
+        for kind, offer in offers.items()
+    ]
+    return Kind(convert, {"anyOf": [{"enum": list(offers)}, *mappings]})
+
+
+def check_requests(model: Model) -> None:
+    for section, offers in (("analyses", ANALYSES), ("figures", FIGURES)):
+        for place, options in enumerate(getattr(model, section)):
+            offer = offers[options["kind"]]
+            for key, kind in {**offer.required, **offer.optional}.items():
+                if key in options and (kind is VARIABLE or kind is VARIABLES):
+                    for text in [options[key]] if kind is VARIABLE else options[key]:
+                        find_variable(model.system, text, (section, str(place), key))

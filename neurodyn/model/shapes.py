@@ -1,0 +1,70 @@
+"""Work out the shape of an expression without evaluating it, so that a misfit or a huge array is caught first."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from neurodyn.equations.functions import REDUCTIONS
+from neurodyn.equations.tree import ExpressionError, Node
+from neurodyn.model.kinds import describe_shape
+
+Shape = tuple[int, ...]
+MAX_ELEMENTS = 400_000_000
+
+
+def limited(shape: Shape, offset: int = 0) -> Shape:
+    if math.prod(shape) > MAX_ELEMENTS or len(shape) > 8:
+        cause = f"{describe_shape(shape)} exceed the limit of {MAX_ELEMENTS:,} in one array"
+        raise ExpressionError(f"{cause}; use fewer cells, a 'kernel', or sparse weights with 'fan_in'", offset)
+    return shape
+
+
+def squeezed(shape: Shape) -> Shape:
+    return tuple(length for length in shape if length != 1)
+
+
+def fits(shape: Shape, target: Shape) -> bool:
+    """Whether `shape` fills `target` without doubt: a scalar, the same, or a row or column of a matrix."""
+    same_rank = len(shape) == len(target) and all(a in (1, b) for a, b in zip(shape, target, strict=True))
+    return same_rank or squeezed(shape) in ((), squeezed(target))
+
+
+def infer(node: Node, leaf: Callable[[Node], Shape | None], matrix: Shape | None = None) -> Shape:
+    """`leaf` gives the shape of names and of any call that it knows better.
+
+    With `matrix`, reductions act along each row of an array of that shape; () leaves the shape open.
+    """
+    known = () if node.kind == "number" else leaf(node)
+    if known is not None:
+        return known
+    args = [infer(arg, leaf, matrix) for arg in node.args]
+    as_matrix = [(1,) * (2 - len(shape)) + shape for shape in args]
+    if node.calls(*REDUCTIONS):
+        by_row = matrix is not None and (matrix or len(args[0]) == 2)
+        return (as_matrix[0][0], 1) if by_row else ()
+    if node.calls("cumsum"):
+        if not matrix and not args[0]:
+            raise ExpressionError("cumsum() needs a value for each cell", node.offset)
+        return (max(matrix[0] * (as_matrix[0][0] == 1), as_matrix[0][0]), as_matrix[0][1]) if matrix else args[0]
+    if node.calls("transpose", "@") and max(map(len, args)) > 2:
+        raise ExpressionError(f"'{node.value}' needs matrices", node.offset)
+    if node.calls("transpose"):
+        return as_matrix[0][::-1]
+    if node.calls("@"):
+        (rows, inner), (other, columns) = as_matrix
+        if inner != other:
+            cause = f"cannot multiply a {rows} x {inner} matrix by a {other} x {columns} one; try transpose()"
+            raise ExpressionError(cause, node.offset)
+        return limited((rows, columns), node.offset)
+    try:
+        shape = np.broadcast_shapes(*args)
+    except ValueError:
+        sizes = " with ".join(describe_shape(shape) for shape in dict.fromkeys(args) if shape)
+        cause = f"shape mismatch: '{node.value}' cannot combine {sizes}; give them the same size"
+        raise ExpressionError(cause, node.offset) from None
+    if node.calls("normalize") and matrix:
+        shape = (1,) * (2 - len(shape)) + shape
+    return limited((len(args), *shape) if node.calls("[]") else shape, node.offset)

@@ -1,0 +1,1 @@
+"""A model as arrays and a pure vector field."""
