@@ -2,10 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
 import jax
+from jax.experimental.scheduling_groups import xla_metadata_call
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_TRACING_FOR_CPU = ContextVar("tracing for CPU", default=False)
+
+
+@contextmanager
+def our_settings(device: Any = None) -> Iterator[None]:
+    """JAX as neurodyn needs it, in this thread only, whatever the user has chosen globally."""
+    with (
+        jax.enable_x64(True),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.default_device(device) if device else nullcontext(),
+    ):
+        yield
+
+
+def apart(function: Function) -> Function:
+    """Keep a function's work out of the kernels around it.
+
+    XLA on a CPU would rather work a value out again for each use than store it, which repeats a whole stencil in
+    every later stage of a step. JAX 0.10 drops `optimization_barrier` too early to stop that.
+    """
+    return xla_metadata_call(function, inlineable="false") if _TRACING_FOR_CPU.get() else function  # type: ignore[no-any-return]
+
+
+def _as_one_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    # XLA aborts the process if such a kernel has an argument that it never uses, so all are handed back.
+    kernel = xla_metadata_call(lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false")
+    return lambda *args: jax.lax.optimization_barrier(kernel(*args))[0]
 
 
 def compile_for(function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any) -> Any:
@@ -18,8 +51,13 @@ def compile_for(function: Callable[..., Any], platform: str, *, one_kernel: bool
         return jax.jit(function, **options)
     flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
     if one_kernel:
-        from jax.experimental.scheduling_groups import xla_metadata_call
-
         flags["xla_cpu_experimental_ynn_fusion_type"] = ""
-        function = xla_metadata_call(function, xla_cpu_small_call="true", inlineable="false")
-    return jax.jit(function, compiler_options=flags, **options)
+
+    def program(*args: Any) -> Any:
+        token = _TRACING_FOR_CPU.set(True)
+        try:
+            return (_as_one_kernel(function) if one_kernel else function)(*args)
+        finally:
+            _TRACING_FOR_CPU.reset(token)
+
+    return jax.jit(program, compiler_options=flags, **options)

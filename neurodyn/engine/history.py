@@ -84,13 +84,17 @@ class History(NamedTuple):
         rest = {f"{field} {key}": value for field in ("before", "since") for key, value in getattr(self, field).items()}
         return {key: ring[order, ..., 0] for key, ring in rings.items()} | {k: v[..., 0] for k, v in rest.items()}
 
-    def restored(self, saved: Mapping[str, np.ndarray]) -> History:
-        """This empty history, filled in place from `saved`. A delay that was not saved starts afresh."""
-        steps = len(saved["starts"])
-        self.count[:] = steps
-        self.starts[:steps, 0], self.widths[:steps, 0] = saved["starts"], saved["widths"]  # type: ignore[index]
-        for key, ring in self.values.items():
-            if np.shape(saved.get(f"values {key}")) == ring[:steps, ..., 0].shape:
-                ring[:steps, ..., 0] = saved[f"values {key}"]  # type: ignore[index]
-                self.before[key][..., 0], self.since[key][0] = saved[f"before {key}"], saved[f"since {key}"]  # type: ignore[index]
-        return self
+    def restored(self, xp: Any, saved: Mapping[str, Any]) -> History:
+        """This empty history, with what was saved in every lane. A delay that was not saved starts afresh."""
+
+        def filled(key: str, empty: Array) -> Array:
+            if key not in saved or saved[key].shape[1:] != empty.shape[1:-1]:
+                return empty
+            rows = xp.broadcast_to(saved[key][..., None], (*saved[key].shape, empty.shape[-1])).astype(empty.dtype)
+            return xp.concatenate([rows, empty[len(rows) :]]) if saved[key].ndim else rows  # type: ignore[no-any-return]
+
+        tables = {
+            field: {key: filled(f"{field} {key}", empty) for key, empty in getattr(self, field).items()}
+            for field in ("values", "before", "since")
+        }
+        return History(self.count + len(saved["starts"]), filled("starts", self.starts), filled("widths", self.widths), **tables)

@@ -16,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from neurodyn.compilation import apart
 from neurodyn.engine.history import NODES, History
 from neurodyn.engine.methods import Method
 from neurodyn.engine.pace import Pace, choose_pace
@@ -80,7 +81,10 @@ class PhaseSolver:
         self.watches_switches = plan.pace == "adaptive" and bool(self.network.switches)
         self.finds_edges = (self.has_until and not self.system.noise) or self.watches_switches
         # Traced once, however many stages call it.
-        self.derivative = jax.jit(lambda t, y, past: self.at(t, y, past).for_state(self.system.derivatives, y), inline=True)
+        self.derivative = jax.jit(self.slopes, inline=True) if plan.method == "stiff" else apart(jax.jit(self.slopes, inline=True))
+
+    def slopes(self, t: Array, y: State, history: History | None) -> State:
+        return self.at(t, y, history).for_state(self.system.derivatives, y)
 
     def at(self, t: Array, y: State, history: History | None) -> Moment:
         def delayed(key: str, present: Array) -> Array:

@@ -6,7 +6,6 @@ import enum
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from neurodyn.equations.tree import Node
 from neurodyn.network.network import Network
 
 
@@ -34,7 +33,6 @@ class Plan:
     clocks: int = 1  # 1 if all lanes keep the same time, or else `lanes`
     watch: bool = False  # look for divergence after every fixed step, to find when it began
     reverse: bool = False  # loops that reverse-mode differentiation can go through
-    summaries: tuple[tuple[str, Node], ...] = ()
 
     @property
     def suspects(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from neurodyn.engine.job import Job
 from neurodyn.engine.plan import Failure, Limits, Plan, Schedule
 from neurodyn.errors import InputError
 from neurodyn.model.parts import FIXED_METHODS, Record, Solver
@@ -43,9 +44,9 @@ def traced_trials(setup: Setup, by_default: bool) -> np.ndarray:
     return np.unique(np.array({"first": (0,), "last": (-1,)}.get(asked, asked)) % setup.trials)
 
 
-def make_plan(setup: Setup, solver: Solver, traced: np.ndarray, **fields: Any) -> Plan:
-    """`solver` is settled. `fields` override the plan's."""
-    system = setup.system
+def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
+    """`fields` override the plan's."""
+    setup, solver, system = job.setup, job.settled, job.model.system
     network = Network.of(setup, solver.precision, fields.get("reverse", False))
     if solver.method == "stiff" and network.size(system.derivatives) > MOST_STIFF_VARIABLES:
         raise InputError(
@@ -57,6 +58,7 @@ def make_plan(setup: Setup, solver: Solver, traced: np.ndarray, **fields: Any) -
         affordable = TRACE_VALUES // max(network.size(system.recorded) * len(traced), 1)
         samples = next((n for n in (DEFAULT_SAMPLES, 501, 201, 101, 51, 21) if n <= affordable), 11)
     lag = max((float(setup.values.arrays[f"lag:{key}"]) for key in system.delays), default=0)
+    remembered = max(256, lag / (solver.step or np.inf) + 8, len(job.start.history.get("starts", ())))
     plan = {
         "method": solver.method,
         "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",
@@ -64,19 +66,17 @@ def make_plan(setup: Setup, solver: Solver, traced: np.ndarray, **fields: Any) -
         "trials": room_for(setup.trials),
         "traced_trials": room_for(len(traced)) if len(traced) > 1 and network.size(system.recorded) * samples < 1e5 else len(traced),
         "samples": samples * bool(len(traced)),
-        "history": (max(2 ** math.ceil(math.log2(lag / solver.step + 8)), 256) if solver.step else 256) if system.delays else 0,
+        "history": 2 ** math.ceil(math.log2(remembered)) if system.delays else 0,
     }
-    if not system.derivatives and plan["pace"] == "stable":
-        plan["pace"] = "fixed"
     return Plan(network, **plan | fields)
 
 
-def make_schedule(setup: Setup, solver: Solver, plan: Plan, traced: np.ndarray, trials_before: int, epochs_before: int) -> Schedule:
+def make_schedule(job: Job, plan: Plan, traced: np.ndarray) -> Schedule:
     places = np.full(plan.trials, -1, np.int32)
     places[traced] = np.arange(len(traced))
-    numbers = Limits(*(getattr(solver, key) or np.inf for key in Limits._fields))
-    order = padded(setup.pattern_order(setup.values.seed, epochs_before), plan.trials)
-    return Schedule(order[:, None], places, np.array([setup.values.seed]), np.int64(trials_before), np.array(numbers, float))
+    numbers = Limits(*(getattr(job.settled, key) or np.inf for key in Limits._fields))
+    order = padded(job.setup.pattern_order(job.seed, job.start.epochs), plan.trials)
+    return Schedule(order[:, None], places, np.array([job.seed]), np.int64(job.start.trials), np.array(numbers, float))
 
 
 def with_lanes(network: Network, key: str, array: np.ndarray) -> np.ndarray:

@@ -5,35 +5,25 @@ from __future__ import annotations
 import dataclasses
 import time
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
-from neurodyn.compilation import compile_for
+from neurodyn.compilation import compile_for, our_settings
 from neurodyn.engine import planning
-from neurodyn.engine.history import History
+from neurodyn.engine.job import Job
 from neurodyn.engine.pace import fastest_rate
 from neurodyn.engine.plan import Failure, Plan, Schedule
 from neurodyn.engine.trials import Progress, Trials, starting_progress
 from neurodyn.errors import SimulationError, SlowRunWarning
-from neurodyn.model.parts import Solver
 from neurodyn.model.setup import Setup
 
 SLICE_SECONDS = 0.2
 # A phase on course for this many adaptive steps is worth a word to the user.
 CRAWL_STEPS = 200_000
-
-
-class Start(NamedTuple):
-    """Where a run takes up: state that replaces the initial values, and what has gone before."""
-
-    state: Mapping[str, np.ndarray] = {}
-    trials: int = 0
-    epochs: int = 0
-    history: Mapping[str, np.ndarray] = {}
 
 
 class Outcome(NamedTuple):
@@ -43,12 +33,12 @@ class Outcome(NamedTuple):
     ends: dict[str, dict[str, np.ndarray]]
     traces: dict[str, np.ndarray]
     durations: np.ndarray
-    steps: np.ndarray
+    trial_length: np.ndarray  # if no phase ends early
     summaries: dict[str, np.ndarray] = {}  # noqa: RUF012
     history: dict[str, np.ndarray] = {}  # noqa: RUF012
 
 
-def read_outcome(plan: Plan, progress: Progress, trials: int, traced: int) -> Outcome:
+def read_outcome(plan: Plan, progress: Progress, arrays: Any, trials: int, traced: int) -> Outcome:
     """The results in a finished run, still with lanes, whether it is on the host or being traced."""
     network, phases = plan.network, len(plan.network.system.stages)
     state = progress.walk.y | progress.frozen
@@ -61,7 +51,7 @@ def read_outcome(plan: Plan, progress: Progress, trials: int, traced: int) -> Ou
         ends=jax.tree.map(lambda table: table[:trials], progress.ends),
         traces=traces,
         durations=progress.durations[: trials * phases].reshape(trials, phases, -1),
-        steps=progress.steps,
+        trial_length=sum(arrays[f"duration:{place}"] for place in range(phases)),
     )
 
 
@@ -85,17 +75,17 @@ def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
 
 
 class SingleRun:
-    """`solver` is settled. `report` is told the number of trials done, with a fraction for the one under way."""
+    """`report` is told the number of trials done, with a fraction for the one under way."""
 
-    def __init__(self, setup: Setup, solver: Solver, start: Start, device: Any, report: Callable[[float], None]) -> None:
-        self.setup, self.solver, self.start, self.device, self.report = setup, solver, start, device, report
-        self.traced = planning.traced_trials(setup, by_default=True)
+    def __init__(self, job: Job, device: Any, report: Callable[[float], None]) -> None:
+        self.setup, self.solver, self.start = job.setup, job.settled, job.start
+        self.job, self.device, self.report = job, device, report
+        self.traced = planning.traced_trials(job.setup, by_default=True)
         self.warned = False
 
     def outcome(self) -> Outcome:
-        with jax.enable_x64(True), jax.default_device(self.device), jax.numpy_rank_promotion("allow"):
-            plan = planning.make_plan(self.setup, self.solver, self.traced)
-            plan = dataclasses.replace(plan, history=max(plan.history, len(self.start.history.get("starts", ()))))
+        with our_settings(self.device):
+            plan = planning.make_plan(self.job, self.traced)
             while True:
                 remedy = "under 'record', name fewer 'variables' or ask for fewer 'samples' or 'trials'"
                 planning.refuse_unless_fits(planning.bytes_per_run(plan), remedy)
@@ -109,7 +99,8 @@ class SingleRun:
                     raise self.error(plan, progress)
                 else:
                     break
-        outcome = read_outcome(plan, progress, self.setup.trials, len(self.traced))
+        durations = {key: array[None] for key, array in self.setup.values.arrays.items() if key.startswith("duration:")}
+        outcome = read_outcome(plan, progress, durations, self.setup.trials, len(self.traced))
         history = progress.walk.history
         outcome = jax.tree.map(lambda array: np.array(array[..., 0]), outcome)
         return outcome._replace(history=history.rebased(progress.walk.clock.t).saved() if history else {})  # type: ignore[no-any-return]
@@ -117,12 +108,10 @@ class SingleRun:
     def integrate(self, plan: Plan) -> Progress:
         setup, network, start = self.setup, plan.network, self.start
         state = {key: start.state.get(key, setup.values.arrays[f"initial:{key}"]) for key in setup.system.state}
-        progress = starting_progress(np, plan, {key: network.cast(key, array)[..., None] for key, array in state.items()})
-        if start.history and progress.walk.history:
-            history = History.restored(progress.walk.history, start.history)
-            progress = progress._replace(walk=progress.walk._replace(history=history))
+        state = {key: network.cast(key, array)[..., None] for key, array in state.items()}
+        progress = starting_progress(np, plan, state, start.history)
         arrays = placed_arrays(setup, plan, self.device)
-        schedule = planning.make_schedule(setup, self.solver, plan, self.traced, start.trials, start.epochs)
+        schedule = planning.make_schedule(self.job, plan, self.traced)
         program, phases = _program(plan, self.device.platform), len(setup.system.stages)
         budget = max(20_000_000 // (network.work + 200), 8) // (100 if plan.method == "stiff" else 1) + 1
         while True:

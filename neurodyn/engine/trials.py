@@ -40,12 +40,11 @@ class Progress(NamedTuple):
     frozen: State
     ends: dict[str, State]
     durations: Any
-    steps: Any
     fault: Fault
 
 
-def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any]) -> Progress:
-    """`state` has lanes, and its cells as they are numbered."""
+def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any], past: Mapping[str, Any]) -> Progress:
+    """`state` has lanes, and its cells as they are numbered. `past` is a saved history, or empty."""
     network, system, lanes = plan.network, plan.network.system, plan.lanes
     stored = {key: network.store(key, xp.broadcast_to(state[key], (*network.shapes[key], lanes))) for key in system.state}
     y = {key: stored.pop(key) for key in system.derivatives}
@@ -55,6 +54,7 @@ def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any]) -> Progress
 
     delays = {key: network.shapes[key] for key in system.delays}
     history = History.empty(xp, delays, plan.history, lanes, plan.clocks, network.dtype) if delays else None
+    history = history.restored(xp, past) if history and past else history
     traces = tables(plan.traced_trials * plan.samples, np.nan) if plan.samples else {}
     walk = Walk(Clock.zero(xp, plan.clocks), y, history, traces, np.int64(0), None, Pace.empty_memory(xp, plan, y))
     names = [TRIAL, *(stage.name for stage in system.stages[:-1] if stage.name)]
@@ -66,7 +66,6 @@ def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any]) -> Progress
         frozen=stored,
         ends={key: tables(plan.trials, 0) for key in names},
         durations=xp.zeros((plan.trials * len(system.stages), plan.clocks)),
-        steps=xp.zeros(plan.clocks, np.int64),
         fault=Fault(*(xp.zeros(lanes, kind) for kind in (np.int32, np.int32, np.int64, float))),
     )
 
@@ -157,7 +156,6 @@ class Trials:
             frozen={key: state[key] for key in progress.frozen},
             ends=ends,
             durations=put(progress.durations, segment[None], clock.t - progress.start),
-            steps=progress.steps + finished * clock.steps,
             fault=fault,
         )
 

@@ -120,6 +120,10 @@ class Model:
         }
         return Model(**given(self) | merged | fields, source=self.source and self.source.without(moved))
 
+    def with_solver(self, solver: Solver) -> Model:
+        """A copy with this solver and nothing of the old one."""
+        return Model(**given(self) | {"solver": solver}, source=self.source and self.source.without([("solver",)]))
+
     def frozen(self) -> Model:
         """A copy whose adaptive weights stay as they are, for probing what a network has learnt."""
         still = {"learn": None, "use": None, "with_": None, "after_trial": "w = w"}
@@ -141,10 +145,13 @@ class Model:
             arrays = self.setup.varied({}, seed).values.arrays
         return {key: arrays[key] for key in self.parameters}
 
-    def weights(self, projection: str, seed: int = 0) -> np.ndarray:
-        """A projection's weights at the start, as a dense target-by-source matrix."""
+    def require_projection(self, projection: str) -> None:
         if projection not in self.projections:
             raise fault(f"no projection '{projection}'; {suggest(projection, self.projections)}", ())
+
+    def weights(self, projection: str, seed: int = 0) -> np.ndarray:
+        """A projection's weights at the start, as a dense target-by-source matrix."""
+        self.require_projection(projection)
         with self.located():
             return self.setup.varied({}, seed).values.dense_weights(projection)
 

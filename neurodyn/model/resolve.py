@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from neurodyn.model.model import Model
 
 RESERVED = ("t", "pi", "pre", "post", "seed", *COORDINATES)
-RESULT_LABELS = ("time", "trial", "epoch", "pattern")
+RESULT_LABELS = ("time", "trial", "epoch", "pattern", "duration", "end_time")
 GEOMETRIES = {"size": "line", "ring": "ring", "grid": "grid", "hexagon": "hexagon"}
 
 

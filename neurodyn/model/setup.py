@@ -22,12 +22,12 @@ from neurodyn.model.values import MAX_TRIALS, STRUCTURAL, Values, generator
 
 class Setup:
     def __init__(
-        self, system: System, protocol: Protocol, parameters: Mapping[str, Any], seed: int, check: bool = True
+        self, system: System, protocol: Protocol, parameters: Mapping[str, Any], seed: int, network_seed: int | None = None, check: bool = True
     ) -> None:
         self.system = system
         self.protocol = protocol
         self.overrides = dict(parameters)
-        self.values = Values(system, seed)
+        self.values = Values(system, seed, network_seed)
         for key in system.slots:
             self.values.work_out(key, parameters.get(key))
         self.shapes = self.infer_shapes()
@@ -37,20 +37,22 @@ class Setup:
         if check:
             self.check_values()
 
-    def varied(self, parameters: Mapping[str, Any], seed: int, check: bool = True) -> Setup:
+    def varied(self, parameters: Mapping[str, Any], seed: int, network_seed: int | None = None, check: bool = True) -> Setup:
         """The same with other numbers. Only what depends on them is worked out again."""
         old = self.values
-        if not parameters and seed == old.seed:
+        reseeded = (seed, network_seed) != (old.seed, old.network_seed)
+        if not parameters and not reseeded:
             return self
-        changed = [*parameters, *(self.random if seed != old.seed else ())]
+        changed = [*parameters, *(self.random if reseeded else ())]
         reshaped = any(np.shape(value) != old.arrays[key].shape for key, value in parameters.items())
         if reshaped or self.structural.intersection(changed):
-            return Setup(self.system, self.protocol, self.overrides | dict(parameters), seed, check)
+            return Setup(self.system, self.protocol, self.overrides | dict(parameters), seed, network_seed, check)
         twin = copy.copy(self)
         twin.overrides = self.overrides | dict(parameters)
         twin.values = old.copy()
-        twin.values.seed = seed
-        for key in (*changed, *old.downstream(changed)):
+        twin.values.seed, twin.values.network_seed = seed, network_seed
+        stale = {*changed, *old.downstream(changed)}
+        for key in (key for key in self.system.slots if key in stale):
             twin.values.work_out(key, twin.overrides.get(key))
         if check:
             twin.check_values()

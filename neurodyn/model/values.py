@@ -108,16 +108,18 @@ class _ValueEvaluator(Evaluator):
 class Values:
     """Every slot of a system as an array. Worked out with NumPy, and again with JAX where a sweep varies it."""
 
-    def __init__(self, system: System, seed: int) -> None:
+    def __init__(self, system: System, seed: int, network_seed: int | None = None) -> None:
         self.system = system
         self.seed = seed
+        # A continued run keeps the network it started with, and only its stimuli follow the new seed.
+        self.network_seed = network_seed
         self.arrays: dict[str, Any] = {}
         self.host = self.arrays  # Stays NumPy while `arrays` is traced.
         self.pinned: set[str] = set()  # Parameters whose expressions have been overridden by numbers.
         self.geometry = {layer: Geometry() for layer in system.layers}
 
     def copy(self) -> Values:
-        twin = Values(self.system, self.seed)
+        twin = Values(self.system, self.seed, self.network_seed)
         twin.arrays.update(self.arrays)
         twin.geometry.update(self.geometry)
         twin.pinned.update(self.pinned)
@@ -168,7 +170,8 @@ class Values:
         return [key for key in self.system.slots if key in stale - given]
 
     def draw(self, key: str, seed: int) -> np.ndarray:
-        slot, rng = self.system.slots[key], generator(seed, key)
+        slot = self.system.slots[key]
+        rng = generator(seed if self.network_seed is None or slot.role == "pattern" else self.network_seed, key)
         if slot.role == "sources":
             targets, sources = (end.size for end in self.ends(slot.owner))
             chance = self.arrays.get(f"probability:{slot.owner}")
