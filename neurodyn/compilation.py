@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import jax
+import platformdirs
 from jax.experimental.scheduling_groups import xla_metadata_call
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -61,3 +63,15 @@ def compile_for(function: Callable[..., Any], platform: str, *, one_kernel: bool
             _TRACING_FOR_CPU.reset(token)
 
     return jax.jit(program, compiler_options=flags, **options)
+
+
+def use_disk_cache() -> None:
+    """Keep compiled programs between processes. This sets JAX's global options, so only the command line does it.
+
+    JAX_COMPILATION_CACHE_DIR moves the cache, and JAX_ENABLE_COMPILATION_CACHE=false turns it off.
+    """
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("neurodyn")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # A damaged entry or a read-only folder only means compiling again.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

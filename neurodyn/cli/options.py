@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from neurodyn.errors import InputError
 
+if TYPE_CHECKING:
+    from neurodyn.engine.job import Job
+
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a name from 'neurodyn list'.")]
+Device = Annotated[str | None, typer.Option(metavar="cpu|gpu", help="Default: a GPU if JAX finds one.")]
+SolverSettings = Annotated[
+    list[str] | None, typer.Option("--solver", metavar="FIELD=VALUE", help="Change the solver, as in step=0.1.")
+]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter. May be repeated.")
 ]
@@ -42,3 +50,19 @@ def parse_settings(settings: list[str] | None) -> dict[str, Any]:
         except (YAMLError, RecursionError, ValueError) as error:
             raise InputError(f"--set {name}: cannot read the value '{text[:80]}'") from error
     return values
+
+
+def job_from_options(
+    model: str, settings: list[str] | None, seed: int, solver: list[str] | None, start: Path | None = None
+) -> Job:
+    from neurodyn.model.catalogue import load
+
+    # Checked before JAX is imported, so that a mistake is reported at once.
+    loaded = load(model)
+    loaded = loaded.replace(parameters=parse_settings(settings)) if settings else loaded
+    from neurodyn.api import make_job
+    from neurodyn.compilation import use_disk_cache
+    from neurodyn.results.files import open_run
+
+    use_disk_cache()
+    return make_job(loaded, seed=seed, solver=parse_settings(solver), start=open_run(start) if start else None)

@@ -145,3 +145,8 @@ def read_yaml(path: Path) -> tuple[Any, Source]:
         place = dataclasses.replace(start, line=raw.count(b"\n", 0, error.start) + 1)
         raise ModelError("the text is not UTF-8; save the file with that encoding", place) from None
     return parse_yaml(text, str(path))
+
+
+def read_heading(path: Path) -> dict[str, str]:
+    """The name and description with which a shipped model opens, without reading the rest."""
+    return parse_yaml(path.read_text("utf-8").split("\n\n")[0], str(path))[0]  # type: ignore[no-any-return]

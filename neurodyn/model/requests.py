@@ -32,15 +32,15 @@ _TUNING = {"response": VARIABLE}
 _TRIAL = {"trial": whole(-(10**9))}
 
 ANALYSES = {
-    "tuning": Offer("neurodyn.analysis.tuning:tuning_report", _TUNING, {"afferent": VARIABLE}),
+    "tuning": Offer("neurodyn.analysis.selectivity:tuning_report", _TUNING, {"afferent": VARIABLE}),
 }
 
 FIGURES = {
     "overview": Offer("neurodyn.plot.activity:overview", {}, {"variables": VARIABLES, **_TRIAL}),
-    "weights": Offer("neurodyn.plot.weights:all_weights"),
-    "receptive_fields": Offer("neurodyn.plot.weights:receptive_fields", {"projection": VARIABLE}, {"cells": whole(1)}),
-    "orientation_map": Offer("neurodyn.plot.tuning:orientation_maps", _TUNING),
-    "tuning_curves": Offer("neurodyn.plot.tuning:tuning_curves", _TUNING, {"cells": whole(1)}),
+    "weights": Offer("neurodyn.plot.connections:all_weights"),
+    "receptive_fields": Offer("neurodyn.plot.connections:receptive_fields", {"projection": VARIABLE}, {"cells": whole(1)}),
+    "orientation_map": Offer("neurodyn.plot.orientation:orientation_maps", _TUNING),
+    "tuning_curves": Offer("neurodyn.plot.orientation:tuning_curves", _TUNING, {"cells": whole(1)}),
 }
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from neurodyn.storage import atomic_write
 
@@ -53,3 +56,26 @@ def save_figure(figure: Figure, path: str | Path) -> None:
     with atomic_write(path) as partial:
         figure.savefig(partial, dpi=150)
     plt.close(figure)
+
+
+def colour_scale(values: Any) -> dict[str, Any]:
+    """Colours for an image: diverging about zero if both signs matter, and sequential otherwise."""
+    finite = np.asarray(values)[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
+    if min(-low, high) > 0.05 * max(-low, high):
+        return {"cmap": DIVERGING, "vmin": -max(-low, high), "vmax": max(-low, high)}
+    return {"cmap": SEQUENTIAL, "vmin": low, "vmax": high}
+
+
+def panels(count: int, size: tuple[float, float] = (4.8, 3.2), most_columns: int = 3, **options: Any) -> Any:
+    """A figure and a flat list of `count` axes in tidy rows."""
+    rows = math.ceil(count / most_columns)
+    figure, axes = new_figure(rows, math.ceil(count / rows), size, **options)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, list(axes.flat[:count])
+
+
+def whole_ticks(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))

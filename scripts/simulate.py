@@ -1,0 +1,11 @@
+"""Run a model file: the same as `neurodyn run`."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from neurodyn.cli import main
+
+if __name__ == "__main__":
+    main(["run", *sys.argv[1:]])
