@@ -5,7 +5,14 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from neurodyn.errors import FailedRunsWarning, InputError, ModelError, NeurodynError, SimulationError, SlowRunWarning
+from neurodyn.errors import (
+    FailedRunsWarning,
+    InputError,
+    ModelError,
+    NeurodynError,
+    SimulationError,
+    SlowRunWarning,
+)
 
 if TYPE_CHECKING:
     from neurodyn.api import simulate
@@ -25,7 +32,14 @@ _HOMES = {
     "results.run": ["Run"],
 }
 _SUBPACKAGES = ("analysis", "cluster", "plot")
-_ERRORS = ["FailedRunsWarning", "InputError", "ModelError", "NeurodynError", "SimulationError", "SlowRunWarning"]
+_ERRORS = [
+    "FailedRunsWarning",
+    "InputError",
+    "ModelError",
+    "NeurodynError",
+    "SimulationError",
+    "SlowRunWarning",
+]
 __all__ = sorted([*_ERRORS, *(name for names in _HOMES.values() for name in names)])
 
 

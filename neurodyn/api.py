@@ -41,13 +41,23 @@ def make_job(
         raise InputError(f"expected a Model, a file or a shipped model's name, not a {type(model).__name__}")
     model = model if isinstance(model, Model) else load(model)
     numbers = model.check_parameters(parameters)
-    if protocol is not None or patterns is not None or any(isinstance(v, str) or is_sparse(v) for v in numbers.values()):
+    if (
+        protocol is not None
+        or patterns is not None
+        or any(isinstance(v, str) or is_sparse(v) for v in numbers.values())
+    ):
         model, numbers = model.replace(parameters=numbers, protocol=protocol, patterns=patterns), {}
     if not learn:
         model = model.frozen()
     if seed is None:
         seed = start.seed if isinstance(start, Run) else 0
-    begin = start.as_start() if isinstance(start, Run) else start if isinstance(start, Start) else Start(start or {})
+    begin = (
+        start.as_start()
+        if isinstance(start, Run)
+        else start
+        if isinstance(start, Start)
+        else Start(start or {})
+    )
     job = Job(model, numbers, SEED.convert(seed, ("seed",)), model.solver.overridden(solver), begin)
     job.settled, job.setup  # noqa: B018 (both raise now if anything is amiss)
     if not begin.state:
@@ -56,7 +66,9 @@ def make_job(
     if isinstance(start, Run) and not begin.state.keys() & known:
         raise InputError("start: that run shares no variable with this model")
     state = {key: value for key, value in begin.state.items() if key in known or not isinstance(start, Run)}
-    checked = dataclasses.replace(job, start=begin._replace(state={k: _starting_value(job, k, v) for k, v in state.items()}))
+    checked = dataclasses.replace(
+        job, start=begin._replace(state={k: _starting_value(job, k, v) for k, v in state.items()})
+    )
     checked.__dict__["setup"] = job.setup
     return checked
 
@@ -70,11 +82,17 @@ def _starting_value(job: Job, key: str, value: Any) -> np.ndarray:
         raise ModelError(f"start.{key}: expected numbers")
     array = np.asarray(array, float)
     if key in job.model.system.owner or job.model.system.connections[key[:-2]].form == "sparse":
-        labelled = (*job.setup.values.ends(key[:-2])[0].shape, shape[1]) if key not in job.model.system.owner else (math.prod(shape),)
+        labelled = (
+            (*job.setup.values.ends(key[:-2])[0].shape, shape[1])
+            if key not in job.model.system.owner
+            else (math.prod(shape),)
+        )
     else:
         labelled = sum((end.shape for end in job.setup.values.ends(key[:-2])), ())
     if array.ndim and squeezed(array.shape) not in (squeezed(shape), squeezed(labelled)):
-        raise ModelError(f"start.{key}: shape mismatch: the model needs {describe_shape(shape)}, found {describe_shape(array.shape)}")
+        raise ModelError(
+            f"start.{key}: shape mismatch: the model needs {describe_shape(shape)}, found {describe_shape(array.shape)}"
+        )
     array = array.reshape(shape) if array.ndim else np.full(shape, array)
     sources = job.setup.values.arrays.get(f"sources:{key.removesuffix('.w')}")
     return array if sources is None else np.where(sources >= 0, array, 0)
@@ -116,7 +134,14 @@ def simulate(
     (9, 169)
     """
     job = make_job(
-        model, parameters=parameters, seed=seed, solver=solver, protocol=protocol, patterns=patterns, start=start, learn=learn
+        model,
+        parameters=parameters,
+        seed=seed,
+        solver=solver,
+        protocol=protocol,
+        patterns=patterns,
+        start=start,
+        learn=learn,
     )
     return run_job(job, device, progress)
 

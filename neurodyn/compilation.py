@@ -39,11 +39,15 @@ def apart(function: Function) -> Function:
 
 def _as_one_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # XLA aborts the process if such a kernel has an argument that it never uses, so all are handed back.
-    kernel = xla_metadata_call(lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false")
+    kernel = xla_metadata_call(
+        lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false"
+    )
     return lambda *args: jax.lax.optimization_barrier(kernel(*args))[0]
 
 
-def compile_for(function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any) -> Any:
+def compile_for(
+    function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any
+) -> Any:
     """`jax.jit` with our options.
 
     On a small network XLA's CPU runtime spends most of its time between kernels. `one_kernel` builds the whole

@@ -19,10 +19,19 @@ def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[
 
     def report(done: float) -> None:
         nonlocal bar
-        if bar is None and (show or (show is None and done < total and time.monotonic() - began > PATIENCE_SECONDS)):
+        if bar is None and (
+            show or (show is None and done < total and time.monotonic() - began > PATIENCE_SECONDS)
+        ):
             from tqdm import tqdm
 
-            bar = tqdm(total=total, initial=done, unit=unit, bar_format=_LAYOUT, leave=bool(show), disable=False if show or _in_notebook() else None)
+            bar = tqdm(
+                total=total,
+                initial=done,
+                unit=unit,
+                bar_format=_LAYOUT,
+                leave=bool(show),
+                disable=False if show or _in_notebook() else None,
+            )
         if bar is not None:
             bar.update(min(done, total) - bar.n)
 

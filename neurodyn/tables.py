@@ -262,5 +262,7 @@ def read_sparse(path: Path) -> Any:
     except InputError:
         raise
     except Exception as error:  # a damaged archive raises whatever the zip or array reader meets
-        raise InputError(f"{path}: not a matrix saved by scipy.sparse.save_npz ({str(error)[:200]})") from error
+        raise InputError(
+            f"{path}: not a matrix saved by scipy.sparse.save_npz ({str(error)[:200]})"
+        ) from error
     return matrix

@@ -5,7 +5,9 @@ import pytest
 matplotlib.use("agg")
 _compiled = []
 jax.monitoring.register_event_duration_secs_listener(
-    lambda event, duration, **_: _compiled.append(event) if event.endswith("backend_compile_duration") else None
+    lambda event, duration, **_: (
+        _compiled.append(event) if event.endswith("backend_compile_duration") else None
+    )
 )
 
 

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from neurodyn.cli import cluster
+from neurodyn.cli import cluster, describe, run
 from neurodyn.errors import InputError, NeurodynError
 
 app = typer.Typer(
@@ -17,7 +17,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)  # keeps commands as subcommands, however few there are
+app.command()(run.run)
+app.command()(describe.check)
+app.command()(describe.show)
+app.command("list")(describe.list_models)
 app.command()(cluster.cluster)
 
 

@@ -31,4 +31,6 @@ def list_models() -> None:
     width = max(map(len, shipped()))
     for name, path in shipped().items():
         heading = read_heading(path)
-        print(f"{name:<{width}}  {' '.join(heading.get('description', '').split()).split('. ')[0].rstrip('.')}")
+        print(
+            f"{name:<{width}}  {' '.join(heading.get('description', '').split()).split('. ')[0].rstrip('.')}"
+        )

@@ -12,10 +12,13 @@ from neurodyn.errors import InputError
 if TYPE_CHECKING:
     from neurodyn.engine.job import Job
 
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a name from 'neurodyn list'.")]
+ModelName = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model file, or a name from 'neurodyn list'.")
+]
 Device = Annotated[str | None, typer.Option(metavar="cpu|gpu", help="Default: a GPU if JAX finds one.")]
 SolverSettings = Annotated[
-    list[str] | None, typer.Option("--solver", metavar="FIELD=VALUE", help="Change the solver, as in step=0.1.")
+    list[str] | None,
+    typer.Option("--solver", metavar="FIELD=VALUE", help="Change the solver, as in step=0.1."),
 ]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter. May be repeated.")
@@ -65,4 +68,6 @@ def job_from_options(
     from neurodyn.results.files import open_run
 
     use_disk_cache()
-    return make_job(loaded, seed=seed, solver=parse_settings(solver), start=open_run(start) if start else None)
+    return make_job(
+        loaded, seed=seed, solver=parse_settings(solver), start=open_run(start) if start else None
+    )

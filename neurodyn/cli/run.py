@@ -64,7 +64,9 @@ def draw_figures(result: Run, folder: Path) -> list[str]:
     from neurodyn.plot.style import save_figure
 
     model = result.job.model
-    defaults = [{"kind": "overview"}] * bool(model.system.recorded) + [{"kind": "weights"}] * bool(model.projections)
+    defaults = [{"kind": "overview"}] * bool(model.system.recorded) + [{"kind": "weights"}] * bool(
+        model.projections
+    )
     names: list[str] = []
     drawn: Counter[str] = Counter()
     for request in model.figures or defaults:

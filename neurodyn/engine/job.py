@@ -59,4 +59,6 @@ def find_devices(device: Any) -> list[Any]:
     try:
         return jax.local_devices(backend=device.lower())
     except RuntimeError:
-        raise InputError(f"JAX finds no '{device}' device; use 'cpu', or for a GPU install neurodyn[cuda]") from None
+        raise InputError(
+            f"JAX finds no '{device}' device; use 'cpu', or for a GPU install neurodyn[cuda]"
+        ) from None

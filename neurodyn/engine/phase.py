@@ -56,7 +56,9 @@ class Walk(NamedTuple):
     pace_memory: Any = None
 
 
-def loop(plan: Plan, going: Callable[[Any], Array], body: Callable[[Any], Any], start: Any, checkpoints: int) -> Any:
+def loop(
+    plan: Plan, going: Callable[[Any], Array], body: Callable[[Any], Any], start: Any, checkpoints: int
+) -> Any:
     if plan.reverse:
         return eqxi.while_loop(going, body, start, kind="checkpointed", checkpoints=checkpoints)
     return lax.while_loop(going, body, start)
@@ -65,7 +67,9 @@ def loop(plan: Plan, going: Callable[[Any], Array], body: Callable[[Any], Any], 
 class PhaseSolver:
     """`trace_place` is this trial's place among the traces, or -1. `noise_keys` has one key per seed."""
 
-    def __init__(self, plan: Plan, field: PhaseField, limits: Limits, trace_place: Array, noise_keys: Any) -> None:
+    def __init__(
+        self, plan: Plan, field: PhaseField, limits: Limits, trace_place: Array, noise_keys: Any
+    ) -> None:
         self.plan, self.field, self.limits = plan, field, limits
         self.network, self.system = plan.network, plan.network.system
         self.trace_place, self.noise_keys = trace_place, noise_keys
@@ -74,14 +78,20 @@ class PhaseSolver:
         self.end = field.start + self.duration
         self.sample_interval = sum(durations) / max(plan.samples - 1, 1)
         self.lags = {key: field.arrays[f"lag:{key}"] for key in self.system.delays}
-        self.method = Method(plan.method, *(limit.astype(self.network.dtype) for limit in (limits.rtol, limits.atol)))
+        self.method = Method(
+            plan.method, *(limit.astype(self.network.dtype) for limit in (limits.rtol, limits.atol))
+        )
         self.pace: Pace = choose_pace(plan, field, limits, self.duration, self.method.order)
         self.has_until = any(stage.until for stage in self.system.stages)
         # Under noise a path has no in-between, so a phase ends on the first step that meets its condition.
         self.watches_switches = plan.pace == "adaptive" and bool(self.network.switches)
         self.finds_edges = (self.has_until and not self.system.noise) or self.watches_switches
         # Traced once, however many stages call it.
-        self.derivative = jax.jit(self.slopes, inline=True) if plan.method == "stiff" else apart(jax.jit(self.slopes, inline=True))
+        self.derivative = (
+            jax.jit(self.slopes, inline=True)
+            if plan.method == "stiff"
+            else apart(jax.jit(self.slopes, inline=True))
+        )
 
     def slopes(self, t: Array, y: State, history: History | None) -> State:
         return self.at(t, y, history).for_state(self.system.derivatives, y)
@@ -95,7 +105,10 @@ class PhaseSolver:
 
     def is_over(self, t: Array, y: State, history: History | None) -> Array:
         moment = self.at(t, y, history)
-        met = [largest(moment.free(stage.until.tree)) > 0 if stage.until else False for stage in self.system.stages]
+        met = [
+            largest(moment.free(stage.until.tree)) > 0 if stage.until else False
+            for stage in self.system.stages
+        ]
         return jnp.broadcast_to(self.field.of_phase(met), t.shape)
 
     def begun(self, walk: Walk, fresh: Array) -> Walk:
@@ -132,7 +145,9 @@ class PhaseSolver:
                 t1 = jnp.minimum(t1, jnp.maximum(horizon, clock.t + self.resolution))
         if self.finds_edges:
             gap = clock.edge - clock.t
-            t1 = jnp.minimum(t1, lax.stop_gradient(jnp.where(gap <= self.resolution, clock.edge, clock.t + gap / 2)))
+            t1 = jnp.minimum(
+                t1, lax.stop_gradient(jnp.where(gap <= self.resolution, clock.edge, clock.t + gap / 2))
+            )
         return t1
 
     @property
@@ -146,7 +161,9 @@ class PhaseSolver:
         for key, amplitude in pushes.items():
 
             def draw(root: Array, count: Array, key: str = key) -> Array:
-                return jax.random.normal(jax.random.fold_in(root, count), self.network.shapes[key], jnp.float32)
+                return jax.random.normal(
+                    jax.random.fold_in(root, count), self.network.shapes[key], jnp.float32
+                )
 
             kicks = self.network.store(key, per_lane(draw, self.noise_keys[key], clock.steps))
             pushes[key] = amplitude * (kicks * lax.rsqrt(h))
@@ -163,7 +180,9 @@ class PhaseSolver:
             return {key: slope + pushes[key] if key in pushes else slope for key, slope in slopes.items()}
 
         y1, error, state_at, solver_memory = self.method.step(rate, h, y0, walk.solver_memory)
-        verdict = self.pace.judge(lambda y: self.derivative(t1, y, history), clock, t1, y0, y1, error, walk.pace_memory)
+        verdict = self.pace.judge(
+            lambda y: self.derivative(t1, y, history), clock, t1, y0, y1, error, walk.pace_memory
+        )
         keep, ended = clock.running & verdict.keep, t1 >= self.end
         clock = clock._replace(dt=verdict.dt, steps=clock.steps + clock.running)
         if self.has_until or self.finds_edges:
@@ -202,10 +221,21 @@ class PhaseSolver:
         arrived = keep & (t1 >= clock.edge)
         over |= arrived & clock.edge_ends_phase
         edge = lax.stop_gradient(jnp.where(refused, t1, jnp.where(arrived, jnp.inf, clock.edge)))
-        return clock._replace(edge=edge, edge_ends_phase=jnp.where(refused, over, clock.edge_ends_phase)), keep, over
+        return (
+            clock._replace(edge=edge, edge_ends_phase=jnp.where(refused, over, clock.edge_ends_phase)),
+            keep,
+            over,
+        )
 
     def take_samples(
-        self, sample: Array, traces: State, keep: Array, t0: Array, t1: Array, state_at: Any, history: History | None
+        self,
+        sample: Array,
+        traces: State,
+        keep: Array,
+        t0: Array,
+        t1: Array,
+        state_at: Any,
+        history: History | None,
     ) -> tuple[Array, State]:
         wanted = keep & (self.trace_place >= 0)
 
@@ -216,13 +246,17 @@ class PhaseSolver:
             sample, traces = carry
             t = sample * self.sample_interval
             moment, row = self.at(t, state_at(t - t0), history), self.trace_place * self.plan.samples + sample
-            return sample + due(sample), {key: put(table, row, moment[key], due(sample)) for key, table in traces.items()}
+            return sample + due(sample), {
+                key: put(table, row, moment[key], due(sample)) for key, table in traces.items()
+            }
 
         return loop(self.plan, lambda carry: due(carry[0]).any(), record, (sample, traces), 2)  # type: ignore[no-any-return]
 
     def delayed_values(self, t0: Array, t1: Array, state_at: Any, history: History) -> State:
         def at_node(share: Array) -> State:
             moment = self.at(t0 + share * (t1 - t0), state_at(share * (t1 - t0)), history)
-            return {key: jnp.broadcast_to(moment.undelayed(key), history.before[key].shape) for key in self.lags}
+            return {
+                key: jnp.broadcast_to(moment.undelayed(key), history.before[key].shape) for key in self.lags
+            }
 
         return jax.vmap(at_node)(NODES)

@@ -31,7 +31,11 @@ def room_for(count: int) -> int:
 
 
 def padded(array: np.ndarray, rows: int) -> np.ndarray:
-    return array if len(array) == rows else np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
+    return (
+        array
+        if len(array) == rows
+        else np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
+    )
 
 
 def traced_trials(setup: Setup, by_default: bool) -> np.ndarray:
@@ -64,7 +68,9 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",
         "recorded": tuple(system.recorded),
         "trials": room_for(setup.trials),
-        "traced_trials": room_for(len(traced)) if len(traced) > 1 and network.size(system.recorded) * samples < 1e5 else len(traced),
+        "traced_trials": room_for(len(traced))
+        if len(traced) > 1 and network.size(system.recorded) * samples < 1e5
+        else len(traced),
         "samples": samples * bool(len(traced)),
         "history": 2 ** math.ceil(math.log2(remembered)) if system.delays else 0,
     }
@@ -76,19 +82,28 @@ def make_schedule(job: Job, plan: Plan, traced: np.ndarray) -> Schedule:
     places[traced] = np.arange(len(traced))
     numbers = Limits(*(getattr(job.settled, key) or np.inf for key in Limits._fields))
     order = padded(job.setup.pattern_order(job.seed, job.start.epochs), plan.trials)
-    return Schedule(order[:, None], places, np.array([job.seed]), np.int64(job.start.trials), np.array(numbers, float))
+    return Schedule(
+        order[:, None], places, np.array([job.seed]), np.int64(job.start.trials), np.array(numbers, float)
+    )
 
 
 def with_lanes(network: Network, key: str, array: np.ndarray) -> np.ndarray:
     """A value as a program takes it when all runs share it."""
     array = network.cast(key, array)
-    return (padded(array, room_for(len(array))) if key.startswith("pattern:") and array.size < 1e6 else array)[..., None]
+    return (
+        padded(array, room_for(len(array))) if key.startswith("pattern:") and array.size < 1e6 else array
+    )[..., None]
 
 
 def is_one_kernel(plan: Plan) -> bool:
     network, system = plan.network, plan.network.system
     scatters = plan.clocks > 1 and bool(plan.samples or system.delays)
-    if plan.method == "stiff" or plan.reverse or scatters or any(op.uses_library for op in network.operators.values()):
+    if (
+        plan.method == "stiff"
+        or plan.reverse
+        or scatters
+        or any(op.uses_library for op in network.operators.values())
+    ):
         return False
     products = max((operator.products for operator in network.operators.values()), default=0)
     return products <= ONE_KERNEL_PRODUCTS and network.size(system.state) * plan.lanes <= ONE_KERNEL_ELEMENTS
@@ -98,7 +113,10 @@ def bytes_per_run(plan: Plan) -> int:
     network, system = plan.network, plan.network.system
     tables = 1 + sum(bool(stage.name) for stage in system.stages[:-1])
     kept = network.size(plan.recorded) * (plan.trials * tables + plan.traced_trials * plan.samples)
-    return int((kept + network.size(system.state) + 5 * plan.history * network.size(system.delays)) * network.dtype.itemsize)
+    return int(
+        (kept + network.size(system.state) + 5 * plan.history * network.size(system.delays))
+        * network.dtype.itemsize
+    )
 
 
 def refuse_unless_fits(needed: int, remedy: str) -> None:
@@ -109,7 +127,11 @@ def refuse_unless_fits(needed: int, remedy: str) -> None:
 
 def describe_failure(failure: int, variable: str, solver: Solver) -> str:
     """What went wrong, and after a semicolon what to do about it."""
-    smaller = "try a smaller 'step', or the default adaptive solver" if solver.step else "look for runaway excitation or learning"
+    smaller = (
+        "try a smaller 'step', or the default adaptive solver"
+        if solver.step
+        else "look for runaway excitation or learning"
+    )
     return {
         Failure.NOT_FINITE: f"{variable} is not finite; look for a division by zero, or {smaller}",
         Failure.BEYOND_BOUND: f"{variable} diverged beyond {solver.bound:g}; {smaller}, or raise the solver's 'bound'",

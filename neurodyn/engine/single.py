@@ -70,7 +70,10 @@ def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
     found = {key: placed.get(key, (None, None)) for key in network.needed}
     for key, (host, _) in found.items():
         if host is not arrays[key]:
-            found[key] = placed[key] = arrays[key], jax.device_put(planning.with_lanes(network, key, arrays[key]), device)
+            found[key] = placed[key] = (
+                arrays[key],
+                jax.device_put(planning.with_lanes(network, key, arrays[key]), device),
+            )
     return {key: pair[1] for key, pair in found.items()}
 
 
@@ -99,7 +102,9 @@ class SingleRun:
                     raise self.error(plan, progress)
                 else:
                     break
-        durations = {key: array[None] for key, array in self.setup.values.arrays.items() if key.startswith("duration:")}
+        durations = {
+            key: array[None] for key, array in self.setup.values.arrays.items() if key.startswith("duration:")
+        }
         outcome = read_outcome(plan, progress, durations, self.setup.trials, len(self.traced))
         history = progress.walk.history
         outcome = jax.tree.map(lambda array: np.array(array[..., 0]), outcome)
@@ -107,7 +112,9 @@ class SingleRun:
 
     def integrate(self, plan: Plan) -> Progress:
         setup, network, start = self.setup, plan.network, self.start
-        state = {key: start.state.get(key, setup.values.arrays[f"initial:{key}"]) for key in setup.system.state}
+        state = {
+            key: start.state.get(key, setup.values.arrays[f"initial:{key}"]) for key in setup.system.state
+        }
         state = {key: network.cast(key, array)[..., None] for key, array in state.items()}
         progress = starting_progress(np, plan, state, start.history)
         arrays = placed_arrays(setup, plan, self.device)
@@ -129,9 +136,16 @@ class SingleRun:
                 self.warn_if_crawling(plan, progress, arrays, schedule, elapsed, share)
             self.report((segment + share) / phases)
 
-    def warn_if_crawling(self, plan: Plan, progress: Progress, arrays: Any, schedule: Schedule, elapsed: float, share: float) -> None:
+    def warn_if_crawling(
+        self, plan: Plan, progress: Progress, arrays: Any, schedule: Schedule, elapsed: float, share: float
+    ) -> None:
         steps = np.asarray(progress.walk.clock.steps)[0]
-        if self.warned or plan.pace != "adaptive" or plan.method == "stiff" or steps < max(CRAWL_STEPS * share, 5000):
+        if (
+            self.warned
+            or plan.pace != "adaptive"
+            or plan.method == "stiff"
+            or steps < max(CRAWL_STEPS * share, 5000)
+        ):
             return
         self.warned = True
 
@@ -154,4 +168,6 @@ class SingleRun:
         failure, suspect, trial, moment = (array[0].item() for array in progress.fault)
         variable = plan.suspects[suspect]
         cause, _, remedy = planning.describe_failure(failure, variable, self.solver).partition("; ")
-        return SimulationError(f"{cause} in trial {trial} at t = {moment:.6g}; {remedy}", variable, trial, moment)
+        return SimulationError(
+            f"{cause} in trial {trial} at t = {moment:.6g}; {remedy}", variable, trial, moment
+        )

@@ -46,17 +46,24 @@ class Progress(NamedTuple):
 def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any], past: Mapping[str, Any]) -> Progress:
     """`state` has lanes, and its cells as they are numbered. `past` is a saved history, or empty."""
     network, system, lanes = plan.network, plan.network.system, plan.lanes
-    stored = {key: network.store(key, xp.broadcast_to(state[key], (*network.shapes[key], lanes))) for key in system.state}
+    stored = {
+        key: network.store(key, xp.broadcast_to(state[key], (*network.shapes[key], lanes)))
+        for key in system.state
+    }
     y = {key: stored.pop(key) for key in system.derivatives}
 
     def tables(rows: int, value: float) -> State:
-        return {key: xp.full((rows, *network.shapes[key], lanes), value, network.dtype) for key in plan.recorded}
+        return {
+            key: xp.full((rows, *network.shapes[key], lanes), value, network.dtype) for key in plan.recorded
+        }
 
     delays = {key: network.shapes[key] for key in system.delays}
     history = History.empty(xp, delays, plan.history, lanes, plan.clocks, network.dtype) if delays else None
     history = history.restored(xp, past) if history and past else history
     traces = tables(plan.traced_trials * plan.samples, np.nan) if plan.samples else {}
-    walk = Walk(Clock.zero(xp, plan.clocks), y, history, traces, np.int64(0), None, Pace.empty_memory(xp, plan, y))
+    walk = Walk(
+        Clock.zero(xp, plan.clocks), y, history, traces, np.int64(0), None, Pace.empty_memory(xp, plan, y)
+    )
     names = [TRIAL, *(stage.name for stage in system.stages[:-1] if stage.name)]
     return Progress(
         segment=np.int64(0),
@@ -115,11 +122,17 @@ class Trials:
                 y[key] = jnp.where(beginning, network.store(key, self.arrays[f"initial:{key}"]), y[key])
         if history:
             history = history.rebased(jnp.where(beginning, clock.t, 0))
-            still = Moment(network, self.arrays, {**y, **progress.frozen, **silence(network), "t": jnp.zeros(1, network.dtype)})
+            still = Moment(
+                network,
+                self.arrays,
+                {**y, **progress.frozen, **silence(network), "t": jnp.zeros(1, network.dtype)},
+            )
             for key, formula in system.delays.items():
                 reset = any(system.owner.get(name) in system.reset for name in formula.tree.names)
                 history = history.restarted(key, still.undelayed(key), beginning & reset)
-        clock = clock._replace(t=jnp.where(beginning, 0, clock.t), sample=jnp.where(beginning, 0, clock.sample))
+        clock = clock._replace(
+            t=jnp.where(beginning, 0, clock.t), sample=jnp.where(beginning, 0, clock.sample)
+        )
         start = jnp.where(progress.midway, progress.start, clock.t)
         return progress._replace(start=start, walk=walk._replace(y=y, clock=clock, history=history))
 
@@ -136,7 +149,10 @@ class Trials:
         state = walk.y | progress.frozen
         learnt = moment.for_state(system.after_trial, state)
         state |= choose(finished & (phase == phases - 1), learnt, {key: state[key] for key in learnt})
-        values = {key: self.network.unstore(key, state[key]) if key in state else moment[key] for key in plan.recorded}
+        values = {
+            key: self.network.unstore(key, state[key]) if key in state else moment[key]
+            for key in plan.recorded
+        }
         ends = {}
         for label, tables in progress.ends.items():
             # Each phase writes the trial's row; the last to do so is the one that stays.
@@ -144,22 +160,30 @@ class Trials:
             ends[label] = {key: put(table, trial[None], values[key], here) for key, table in tables.items()}
 
         derived = [values[key] for key in plan.suspects[len(state) :]]
-        fault = self.with_new_faults(progress.fault, clock, [state[key] for key in system.state], derived, trial)
+        fault = self.with_new_faults(
+            progress.fault, clock, [state[key] for key in system.state], derived, trial
+        )
         if plan.clocks == plan.lanes:
-            clock = clock._replace(failure=fault.failure, running=clock.running & (fault.failure == Failure.NONE))
+            clock = clock._replace(
+                failure=fault.failure, running=clock.running & (fault.failure == Failure.NONE)
+            )
         return Progress(
             segment=segment + finished,
             midway=~finished,
             start=progress.start,
             # Even a phase without steps costs something, or a run of them could never be interrupted.
-            walk=walk._replace(clock=clock, y={key: state[key] for key in walk.y}, solver_memory=None, budget=walk.budget - 1),
+            walk=walk._replace(
+                clock=clock, y={key: state[key] for key in walk.y}, solver_memory=None, budget=walk.budget - 1
+            ),
             frozen={key: state[key] for key in progress.frozen},
             ends=ends,
             durations=put(progress.durations, segment[None], clock.t - progress.start),
             fault=fault,
         )
 
-    def with_new_faults(self, fault: Fault, clock: Clock, state: list[Array], derived: list[Array], trial: Array) -> Fault:
+    def with_new_faults(
+        self, fault: Fault, clock: Clock, state: list[Array], derived: list[Array], trial: Array
+    ) -> Fault:
         failure, suspect = find_divergence(state, derived, self.limits.bound, fault.time)
         # A derived value may be undefined for a while, so it counts only where the phase has ended.
         failure = jnp.where(clock.running & (suspect >= len(state)), 0, failure)

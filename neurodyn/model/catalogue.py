@@ -30,7 +30,11 @@ def load(model: str | Path) -> Model:
         exists = False
     if not exists:
         if str(model) not in shipped():
-            hint = "to read a model from text, use loads()" if "\n" in str(model) else suggest(path.stem, shipped())
+            hint = (
+                "to read a model from text, use loads()"
+                if "\n" in str(model)
+                else suggest(path.stem, shipped())
+            )
             raise ModelError(f"{str(model)[:200]}: no such file or shipped model; {hint}")
         path = shipped()[str(model)]
     data, source = read_yaml(path)

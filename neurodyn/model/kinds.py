@@ -19,7 +19,7 @@ from neurodyn.errors import InputError, ModelError, Place, suggest
 Keys = tuple[str, ...]
 MAX_ENTRIES = 2000
 # The folder that `file:` paths start from while a model is being checked.
-FOLDER: ContextVar[Path] = ContextVar("folder", default=Path())  # noqa: B039
+FOLDER: ContextVar[Path] = ContextVar("folder", default=Path())
 
 
 class Kind(NamedTuple):
@@ -70,9 +70,13 @@ def choice(*options: str) -> Kind:
     return Kind(convert, {"enum": list(options)})
 
 
-TEXT = _simple("text", lambda value: isinstance(value, str) or is_number(value), str, type=["string", "number"])
+TEXT = _simple(
+    "text", lambda value: isinstance(value, str) or is_number(value), str, type=["string", "number"]
+)
 FLAG = _simple("true or false", lambda value: isinstance(value, bool), bool, type="boolean")
-POSITIVE = _simple("a positive number", lambda v: is_number(v) and v > 0, float, type="number", exclusiveMinimum=0)
+POSITIVE = _simple(
+    "a positive number", lambda v: is_number(v) and v > 0, float, type="number", exclusiveMinimum=0
+)
 IDENTIFIER = _simple(
     "a name (a letter, then letters, digits or _)",
     lambda value: isinstance(value, str) and bool(re.fullmatch(NAME, value)) and value not in KEYWORDS,
@@ -131,7 +135,9 @@ def is_sparse(value: Any) -> bool:
 
 def _read_file(value: Mapping[str, Any], keys: Keys) -> Any:
     for key in value.keys() - {"file"}:
-        raise fault(f"unknown key '{key}'; a value is a number, a list, an expression or 'file: PATH'", (*keys, key))
+        raise fault(
+            f"unknown key '{key}'; a value is a number, a list, an expression or 'file: PATH'", (*keys, key)
+        )
     # Backslashes, so that a model written on Windows runs anywhere.
     path = FOLDER.get() / TEXT.convert(value.get("file"), (*keys, "file")).replace("\\", "/")
     from neurodyn.tables import read_array, read_sparse
@@ -230,9 +236,14 @@ def part(cls: Any) -> Kind:
         return cls(**convert_fields(cls, {} if value is None else value, keys))
 
     fields = {key: field.metadata for key, field in fields_by_key(cls).items()}
-    properties = {key: {"description": field["help"], **field["kind"].schema} for key, field in fields.items()}
+    properties = {
+        key: {"description": field["help"], **field["kind"].schema} for key, field in fields.items()
+    }
     required = [key for key, field in fields.items() if field["required"]]
-    return Kind(convert, {"type": "object", "properties": properties, "required": required, "additionalProperties": False})
+    return Kind(
+        convert,
+        {"type": "object", "properties": properties, "required": required, "additionalProperties": False},
+    )
 
 
 def describe_shape(shape: tuple[int, ...]) -> str:

@@ -44,7 +44,9 @@ class Model:
     constraints: Any = entry(list_of(CONSTRAINT), "Conditions that parameters or inputs must meet.")
     layers: Any = entry(mapping_of(part(Layer)), "A model needs at least one layer.", required=True)
     projections: Any = entry(mapping_of(part(Projection)), "Weighted connections between layers.")
-    protocol: Any = entry(part(Protocol), "Say how long to run, as in 'protocol: {duration: 10}'.", required=True)
+    protocol: Any = entry(
+        part(Protocol), "Say how long to run, as in 'protocol: {duration: 10}'.", required=True
+    )
     solver: Any = entry(part(Solver), "How to integrate. The default is adaptive and accurate.")
     analyses: Any = entry(list_of(request(ANALYSES)), "What the command line works out after a run.")
     figures: Any = entry(list_of(request(FIGURES)), "What the command line draws after a run.")
@@ -54,7 +56,13 @@ class Model:
 
     def __post_init__(self) -> None:
         with self.located():
-            fields: dict[str, Any] = {"name": "model", "solver": Solver(), "constraints": (), "analyses": (), "figures": ()}
+            fields: dict[str, Any] = {
+                "name": "model",
+                "solver": Solver(),
+                "constraints": (),
+                "analyses": (),
+                "figures": (),
+            }
             fields |= {"parameters": {}, "functions": {}, "projections": {}}
             fields |= kinds.convert_fields(Model, given(self), ())
             if not fields["layers"]:
@@ -98,16 +106,27 @@ class Model:
         dropped = _ONE_PHASE if "phases" in changes else ("phases",) if "duration" in changes else ()
         kept = {key: value for key, value in given(self.protocol).items() if key not in dropped}
         if "duration" in changes and len(self.protocol.phases or ()) == 1:
-            only = given(self.protocol.phases[0]) | {key: changes.pop(key) for key in _ONE_PHASE if key in changes}
+            only = given(self.protocol.phases[0]) | {
+                key: changes.pop(key) for key in _ONE_PHASE if key in changes
+            }
             changes["phases"] = [only]
-        elif "duration" in changes and any(phase.inputs for phase in self.protocol.phases or ()) and "inputs" not in changes:
-            raise fault("this model's trial has several phases; give 'phases', or 'inputs' too", ("protocol", "duration"))
+        elif (
+            "duration" in changes
+            and any(phase.inputs for phase in self.protocol.phases or ())
+            and "inputs" not in changes
+        ):
+            raise fault(
+                "this model's trial has several phases; give 'phases', or 'inputs' too",
+                ("protocol", "duration"),
+            )
         if patterns is not None:
             changes["patterns"] = patterns
         record = given(self.protocol.record) if self.protocol.record else {}
         if "patterns" in changes:
             kept = {key: value for key, value in kept.items() if key not in ("order", "epochs", "trials")}
-        if changes.keys() & {"patterns", "order", "epochs", "trials"} and isinstance(record.get("trials"), tuple):
+        if changes.keys() & {"patterns", "order", "epochs", "trials"} and isinstance(
+            record.get("trials"), tuple
+        ):
             del record["trials"]  # Its trial numbers belong to the old series.
         record |= given(changes.pop("record")) if "record" in changes else {}
         new_parameters = self.check_parameters(parameters)
@@ -122,13 +141,17 @@ class Model:
 
     def with_solver(self, solver: Solver) -> Model:
         """A copy with this solver and nothing of the old one."""
-        return Model(**given(self) | {"solver": solver}, source=self.source and self.source.without([("solver",)]))
+        return Model(
+            **given(self) | {"solver": solver}, source=self.source and self.source.without([("solver",)])
+        )
 
     def frozen(self) -> Model:
         """A copy whose adaptive weights stay as they are, for probing what a network has learnt."""
         still = {"learn": None, "use": None, "with_": None, "after_trial": "w = w"}
         projections = {
-            key: dataclasses.replace(projection, **still) if self.system.connections[key].adaptive else projection
+            key: dataclasses.replace(projection, **still)
+            if self.system.connections[key].adaptive
+            else projection
             for key, projection in self.projections.items()
         }
         return self.replace(projections=projections)
@@ -136,7 +159,9 @@ class Model:
     def check_parameters(self, parameters: Mapping[str, Any] | None) -> dict[str, Any]:
         checked = mapping_of(VALUE).convert({} if parameters is None else parameters, ("parameters",))
         for key in checked.keys() - self.parameters.keys():
-            raise fault(f"the model has no parameter '{key}'; {suggest(key, self.parameters)}", ("parameters",))
+            raise fault(
+                f"the model has no parameter '{key}'; {suggest(key, self.parameters)}", ("parameters",)
+            )
         return checked  # type: ignore[no-any-return]
 
     def values(self, seed: int = 0) -> dict[str, np.ndarray]:

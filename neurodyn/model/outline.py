@@ -20,7 +20,11 @@ def brief(value: Any) -> str:
     if is_sparse(value):
         return f"sparse, {value.nnz} values"
     if isinstance(value, np.ndarray):
-        return describe_shape(value.shape) if value.size > 8 or value.ndim > 1 else np.array2string(value, separator=", ")
+        return (
+            describe_shape(value.shape)
+            if value.size > 8 or value.ndim > 1
+            else np.array2string(value, separator=", ")
+        )
     return " ".join(str(value).split())
 
 
@@ -46,7 +50,10 @@ def _layers(model: Model) -> list[str]:
         own += _template("layers", layer) + (layer.equations or "").strip().splitlines()
         own += [f"{variable}(0) = {brief(value)}" for variable, value in (layer.initial or {}).items()]
         own += [f"noise on {variable}: {text}" for variable, text in (layer.noise or {}).items()]
-        lines += [f"{key}: {model.setup.values.geometry[key]}", *(f"  {line}" for line in own if line.strip())]
+        lines += [
+            f"{key}: {model.setup.values.geometry[key]}",
+            *(f"  {line}" for line in own if line.strip()),
+        ]
     return lines
 
 
@@ -55,16 +62,33 @@ def _projections(model: Model) -> list[str]:
     for key, projection in model.projections.items():
         target, source = model.setup.values.ends(key)
         lines.append(f"{key}: {projection.from_} -> {projection.to} ({target.size} x {source.size})")
-        fields = {field: value for field, value in given(projection).items() if field not in ("from", "to", "use", "with")}
-        lines += [f"  {line}" for line in (*(f"{f}: {brief(v)}" for f, v in fields.items()), *_template("projections", projection))]
+        fields = {
+            field: value
+            for field, value in given(projection).items()
+            if field not in ("from", "to", "use", "with")
+        }
+        lines += [
+            f"  {line}"
+            for line in (
+                *(f"{f}: {brief(v)}" for f, v in fields.items()),
+                *_template("projections", projection),
+            )
+        ]
     return lines
 
 
 def _protocol(model: Model) -> list[str]:
     protocol, setup = model.protocol, model.setup
-    lines = [f"{setup.trials} trial(s)" + (f", resetting {', '.join(protocol.reset)}" if protocol.reset else "")]
-    lines += [f"{setup.pattern_count} pattern(s) on {key}: {brief(value)}" for key, value in (protocol.patterns or {}).items()]
-    for phase in protocol.phases or [Phase(duration=protocol.duration, inputs=protocol.inputs, until=protocol.until)]:
+    lines = [
+        f"{setup.trials} trial(s)" + (f", resetting {', '.join(protocol.reset)}" if protocol.reset else "")
+    ]
+    lines += [
+        f"{setup.pattern_count} pattern(s) on {key}: {brief(value)}"
+        for key, value in (protocol.patterns or {}).items()
+    ]
+    for phase in protocol.phases or [
+        Phase(duration=protocol.duration, inputs=protocol.inputs, until=protocol.until)
+    ]:
         inputs = "".join(f"; {key} = {brief(value)}" for key, value in (phase.inputs or {}).items())
         until = f", or until {brief(phase.until)}" if phase.until else ""
         lines.append(f"{phase.name or 'phase'}: for {brief(phase.duration)}{until}{inputs}")
@@ -76,7 +100,8 @@ def outline(model: Model) -> str:
     solver = given(model.solver.settled(bool(model.system.noise)))
     sections = {
         "Parameters": [
-            f"{key} = {brief(value)}" + (f" = {values[key]:.6g}" if isinstance(value, str) and not values[key].ndim else "")
+            f"{key} = {brief(value)}"
+            + (f" = {values[key]:.6g}" if isinstance(value, str) and not values[key].ndim else "")
             for key, value in model.parameters.items()
         ],
         "Functions": [f"{signature} = {brief(body)}" for signature, body in model.functions.items()],
@@ -84,8 +109,15 @@ def outline(model: Model) -> str:
         "Layers": _layers(model),
         "Projections": _projections(model),
         "Protocol": _protocol(model),
-        "Solver": [", ".join(f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}" for key, value in solver.items())],
+        "Solver": [
+            ", ".join(
+                f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
+                for key, value in solver.items()
+            )
+        ],
     }
     blocks = ["\n".join([model.name, *textwrap.wrap(model.description or "", 100), size_line(model)])]
-    blocks += ["\n".join([title, *(f"  {line}" for line in lines)]) for title, lines in sections.items() if lines]
+    blocks += [
+        "\n".join([title, *(f"  {line}" for line in lines)]) for title, lines in sections.items() if lines
+    ]
     return "\n\n".join(blocks)

@@ -98,9 +98,13 @@ def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any
         inner = (*keys, key.value)
         if key.value in entries:
             first = source.place(source.keys[inner]).line
-            raise refuse(f"duplicate key '{key.value}', first given on line {first}; remove or rename one", key)
+            raise refuse(
+                f"duplicate key '{key.value}', first given on line {first}; remove or rename one", key
+            )
         if event.flow_style and key.value.count("(") != key.value.count(")"):
-            raise refuse("inside {...} YAML splits text at commas; quote it or give it a line of its own", key)
+            raise refuse(
+                "inside {...} YAML splits text at commas; quote it or give it a line of its own", key
+            )
         source.keys[inner] = key.start_mark.index
         entries[key.value] = _build(next(stream), stream, inner, source)
     return entries
@@ -117,14 +121,20 @@ def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
             if isinstance(event, events.DocumentStartEvent):
                 root = next(stream)
                 if documents and getattr(root, "value", True):
-                    raise ModelError("a file holds one model; remove the '---'", source.place(event.start_mark.index))
+                    raise ModelError(
+                        "a file holds one model; remove the '---'", source.place(event.start_mark.index)
+                    )
                 documents.append(None if documents else _build(root, stream, (), source))
     except (YAMLError, AssertionError) as error:  # ruamel.yaml asserts that it knows the %YAML version.
         mark = getattr(error, "problem_mark", None)
         index = mark.index if mark else getattr(error, "position", 0)
         problem = getattr(error, "problem", None) or getattr(error, "reason", None) or str(error)
         tab = source.text[index : index + 1] == "\t"
-        remedy = "use spaces, not tabs" if tab else "check the indentation, and quote text that holds ': ' or starts with a symbol"
+        remedy = (
+            "use spaces, not tabs"
+            if tab
+            else "check the indentation, and quote text that holds ': ' or starts with a symbol"
+        )
         raise ModelError(f"not valid YAML: {problem}; {remedy}", source.place(index)) from None
     if not documents or not isinstance(documents[0], dict):
         raise ModelError("this is not a model; a model file has 'layers:' and 'protocol:'", source.place(0))

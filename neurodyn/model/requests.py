@@ -38,7 +38,9 @@ ANALYSES = {
 FIGURES = {
     "overview": Offer("neurodyn.plot.activity:overview", {}, {"variables": VARIABLES, **_TRIAL}),
     "weights": Offer("neurodyn.plot.connections:all_weights"),
-    "receptive_fields": Offer("neurodyn.plot.connections:receptive_fields", {"projection": VARIABLE}, {"cells": whole(1)}),
+    "receptive_fields": Offer(
+        "neurodyn.plot.connections:receptive_fields", {"projection": VARIABLE}, {"cells": whole(1)}
+    ),
     "orientation_map": Offer("neurodyn.plot.orientation:orientation_maps", _TUNING),
     "tuning_curves": Offer("neurodyn.plot.orientation:tuning_curves", _TUNING, {"cells": whole(1)}),
 }
@@ -60,7 +62,8 @@ def request(offers: Mapping[str, Offer]) -> Kind:
     mappings = [
         {
             "type": "object",
-            "properties": {"kind": {"const": kind}} | {k: v.schema for k, v in {**offer.required, **offer.optional}.items()},
+            "properties": {"kind": {"const": kind}}
+            | {k: v.schema for k, v in {**offer.required, **offer.optional}.items()},
             "required": ["kind", *offer.required],
             "additionalProperties": False,
         }

@@ -14,7 +14,15 @@ from neurodyn.equations.tree import ExpressionError, Node, call, name, number
 from neurodyn.errors import suggest
 from neurodyn.model.kinds import Keys, fault, is_sparse
 from neurodyn.model.parts import Layer, Phase, Projection, Protocol, Series
-from neurodyn.model.scope import Scope, at, define_functions, in_dependency_order, is_reduction, library, named
+from neurodyn.model.scope import (
+    Scope,
+    at,
+    define_functions,
+    in_dependency_order,
+    is_reduction,
+    library,
+    named,
+)
 from neurodyn.model.system import COORDINATES, OFFSETS, Connection, Draw, Formula, Slot, Stage, System
 
 if TYPE_CHECKING:
@@ -75,7 +83,11 @@ class Resolver:
         derived = {**system.algebraic, **system.delays}
         system.order = in_dependency_order(
             {key: system.needs(key) for key in (*derived, *system.connections)},
-            lambda key: (derived[key].keys, derived[key].tree.offset) if key in derived else (("projections", key, "from"), 0),
+            lambda key: (
+                (derived[key].keys, derived[key].tree.offset)
+                if key in derived
+                else (("projections", key, "from"), 0)
+            ),
         )
         self.add_protocol(model.protocol)
         self.add_constraints()
@@ -101,7 +113,9 @@ class Resolver:
             key = f"draw:{'.'.join(keys)}:{len(draws)}"
             draws.append(key)
             if node.args[2:] and role not in ("parameter", "pattern"):
-                raise ExpressionError(f"{node.value}() takes 2 arguments here, where the shape is known", node.offset)
+                raise ExpressionError(
+                    f"{node.value}() takes 2 arguments here, where the shape is known", node.offset
+                )
             self.system.draws[key] = Draw(node.value, node.args[2:])
             if role != "input":
                 self.system.slots[key] = Slot(role, owner, keys)
@@ -143,7 +157,9 @@ class Resolver:
         needs = {key: slot.tree.names if slot.tree else frozenset() for key, slot in slots.items()}
         for key, draw in self.system.draws.items():
             needs[key] = frozenset().union(*(dimension.names for dimension in draw.dimensions))
-        self.system.slots = {key: slots[key] for key in in_dependency_order(needs, lambda key: (slots[key].keys, 0))}
+        self.system.slots = {
+            key: slots[key] for key in in_dependency_order(needs, lambda key: (slots[key].keys, 0))
+        }
 
     def template(self, section: str, part: Layer | Projection, keys: Keys) -> dict[str, Any]:
         if part.use is None and part.with_:
@@ -184,9 +200,13 @@ class Resolver:
         keys = ("layers", key)
         shapes = [field for field in GEOMETRIES if getattr(layer, field) is not None]
         if len(shapes) > 1:
-            raise fault(f"a layer has one shape, but '{shapes[0]}' is given too; remove one", (*keys, shapes[1]))
+            raise fault(
+                f"a layer has one shape, but '{shapes[0]}' is given too; remove one", (*keys, shapes[1])
+            )
         if layer.periodic is not None and shapes != ["grid"]:
-            raise fault("'periodic' goes with 'grid'; for a periodic line write 'ring: N'", (*keys, "periodic"))
+            raise fault(
+                "'periodic' goes with 'grid'; for a periodic line write 'ring: N'", (*keys, "periodic")
+            )
         kind = GEOMETRIES[shapes[0]] if shapes else "cell"
         self.system.layers[key] = (kind, kind == "ring" or bool(layer.periodic))
         if shapes:
@@ -238,7 +258,9 @@ class Resolver:
             if is_reduction(node):
                 inside = [part.value for part in node.args[0].walk(is_reduction) if part.kind == "name"]
                 layers = {owner[key] for key in inside if key in owner and key not in self.system.delays}
-                if len(layers) == 1 and layers != {layer}:  # Even a scalar counts once per cell of its own layer.
+                if len(layers) == 1 and layers != {
+                    layer
+                }:  # Even a scalar counts once per cell of its own layer.
                     return node.with_args((call("over", node.args[0], name(f"{layers.pop()}.index")),))
             return node
 
@@ -266,17 +288,23 @@ class Resolver:
         for equation, field in self.equations[key]:
             scope = self.layer_scope(key, field)
             if field[-1] == "use":
-                scope = self.template_scope(scope, library()["layers"][layer.use], [equation], layer.with_, keys)
+                scope = self.template_scope(
+                    scope, library()["layers"][layer.use], [equation], layer.with_, keys
+                )
             table = system.derivatives if equation.differential else system.algebraic
             table[f"{key}.{equation.variable}"] = self.formula(equation, scope, field)
         differential = [equation.variable for equation, _ in self.equations[key] if equation.differential]
         for field in ("initial", "noise"):
             for variable in (getattr(layer, field) or {}).keys() - set(differential):
-                cause = f"'{variable}' has no differential equation in {key}; {suggest(variable, differential)}"
+                cause = (
+                    f"'{variable}' has no differential equation in {key}; {suggest(variable, differential)}"
+                )
                 raise fault(cause, (*keys, field, variable))
         for variable in differential:
             value, where = (layer.initial or {}).get(variable, 0), (*keys, "initial", variable)
-            self.add_value(f"initial:{key}.{variable}", "cells", key, value, where, named(COORDINATES, f"{key}."))
+            self.add_value(
+                f"initial:{key}.{variable}", "cells", key, value, where, named(COORDINATES, f"{key}.")
+            )
         for variable, text in (layer.noise or {}).items():
             where = (*keys, "noise", variable)
             system.noise[f"{key}.{variable}"] = Formula(self.layer_scope(key, where).read(text, where), where)
@@ -295,7 +323,11 @@ class Resolver:
     def define_projection(self, key: str, projection: Projection) -> None:
         system, keys = self.system, ("projections", key)
         template = self.template("projections", projection, keys)
-        given = [f for f in ("kernel", "weights", "fan_in", "probability", "use", "learn", "after_trial") if getattr(projection, f) is not None]
+        given = [
+            f
+            for f in ("kernel", "weights", "fan_in", "probability", "use", "learn", "after_trial")
+            if getattr(projection, f) is not None
+        ]
         if not {"kernel", "weights"} & set(given):
             raise fault("give the projection 'weights' or a 'kernel'", keys)
         if given[0] == "kernel" and given[1:]:
@@ -306,24 +338,52 @@ class Resolver:
             raise fault("give only one of 'fan_in', 'probability' and a sparse matrix", (*keys, random[-1]))
         if template and projection.learn:
             raise fault("'use' already supplies the 'learn' rule; remove one", (*keys, "learn"))
-        form = "kernel" if given[0] == "kernel" else "sparse" if random or is_sparse(projection.weights) else "dense"
+        form = (
+            "kernel"
+            if given[0] == "kernel"
+            else "sparse"
+            if random or is_sparse(projection.weights)
+            else "dense"
+        )
         source, source_layer = projection.from_, system.owner[projection.from_]
         if projection.delay is not None:
             where = (*keys, "delay")
             lag = Scope(self.constants, system.functions).read(projection.delay, where)
             source = self.add_delay(name(source), lag, source_layer, where)
-        rules = {"use": template.get("learn"), "learn": projection.learn, "after_trial": projection.after_trial}
+        rules = {
+            "use": template.get("learn"),
+            "learn": projection.learn,
+            "after_trial": projection.after_trial,
+        }
         adaptive = any(text is not None for text in rules.values())
-        connection = system.connections[key] = Connection(source, source_layer, system.owner[key], form, adaptive)
+        connection = system.connections[key] = Connection(
+            source, source_layer, system.owner[key], form, adaptive
+        )
         for field in random:
             self.add_value(f"{field}:{key}", field, key, getattr(projection, field), (*keys, field))
         if form == "sparse":
-            system.slots[f"sources:{key}"] = Slot("sources", key, keys, data=None if random else projection.weights)
+            system.slots[f"sources:{key}"] = Slot(
+                "sources", key, keys, data=None if random else projection.weights
+            )
         if form == "kernel":
-            self.add_value(f"kernel:{key}", "kernel", key, projection.kernel, (*keys, "kernel"), named(OFFSETS, "offset:"))
+            self.add_value(
+                f"kernel:{key}",
+                "kernel",
+                key,
+                projection.kernel,
+                (*keys, "kernel"),
+                named(OFFSETS, "offset:"),
+            )
         else:
             slot = f"initial:{key}.w" if adaptive else f"weights:{key}"
-            self.add_value(slot, "weights", key, projection.weights, (*keys, "weights"), self.sides(connection, COORDINATES))
+            self.add_value(
+                slot,
+                "weights",
+                key,
+                projection.weights,
+                (*keys, "weights"),
+                self.sides(connection, COORDINATES),
+            )
         for field, text in rules.items():
             if text is not None:
                 self.add_rule(key, projection, text, (*keys, field))
@@ -347,10 +407,14 @@ class Resolver:
                 raise fault(cause, (*keys[:-1], "to"), 0)
             ends = {"source": f"pre.{projection.from_.partition('.')[2]}", "target": f"post.{targets[0]}"}
             template = library()["projections"][projection.use]
-            scope = self.template_scope(scope, template, equations, ends | (projection.with_ or {}), keys[:-1])
+            scope = self.template_scope(
+                scope, template, equations, ends | (projection.with_ or {}), keys[:-1]
+            )
         formula = self.formula(equations[0], scope, keys)
         if keys[-1] != "use":
-            self.refuse_hidden(formula.tree, {k: v for k, v in own.items() if k in equations[0].right.names}, text, keys)
+            self.refuse_hidden(
+                formula.tree, {k: v for k, v in own.items() if k in equations[0].right.names}, text, keys
+            )
         (system.derivatives if continuous else system.after_trial)[f"{key}.w"] = formula
 
     def add_protocol(self, protocol: Protocol) -> None:
@@ -364,15 +428,28 @@ class Resolver:
         elif protocol.duration is None:
             raise fault("say how long to run: give 'protocol' a 'duration' or 'phases'", ("protocol",))
         else:
-            self.add_phase(Phase(duration=protocol.duration, inputs=protocol.inputs, until=protocol.until), ("protocol",))
+            self.add_phase(
+                Phase(duration=protocol.duration, inputs=protocol.inputs, until=protocol.until), ("protocol",)
+            )
         for text, value in (protocol.patterns or {}).items():
             keys = ("protocol", "patterns", text)
             key = find_variable(system, text, (*keys, ""), system.inputs)
-            self.add_value(f"pattern:{key}", "pattern", system.owner[key], value, keys, named(COORDINATES, f"{system.owner[key]}."))
+            self.add_value(
+                f"pattern:{key}",
+                "pattern",
+                system.owner[key],
+                value,
+                keys,
+                named(COORDINATES, f"{system.owner[key]}."),
+            )
             system.patterned.append(key)
         for field in ("trials",) if system.patterned else ("order", "epochs"):
             if getattr(protocol, field) is not None:
-                remedy = "repeat patterns with 'epochs'" if system.patterned else "without them, repeat with 'trials'"
+                remedy = (
+                    "repeat patterns with 'epochs'"
+                    if system.patterned
+                    else "without them, repeat with 'trials'"
+                )
                 verb = "cannot go with" if system.patterned else "needs"
                 raise fault(f"'{field}' {verb} 'patterns'; {remedy}", ("protocol", field))
         field = "epochs" if system.patterned else "trials"
@@ -385,7 +462,9 @@ class Resolver:
         system.reset = list(protocol.reset or ())
         wanted = protocol.record.variables if protocol.record else None
         if wanted is None:
-            system.recorded = [key for key in system.owner if key in self.qualified and key in system.observable]
+            system.recorded = [
+                key for key in system.owner if key in self.qualified and key in system.observable
+            ]
         for place, text in enumerate(wanted or ()):
             key = find_variable(system, text, ("protocol", "record", "variables", str(place)))
             system.recorded += [key] * (key not in system.recorded)
@@ -402,8 +481,12 @@ class Resolver:
             layer, slot = system.owner[key], f"input:{place}:{key}"
             names = named(COORDINATES, f"{layer}.")
             if isinstance(value, Series):
-                self.add_value(f"series:{place}:{key}", "pattern", layer, value.series, (*where, "series"), names)
-                self.add_value(f"interval:{place}:{key}", "duration", "", value.interval, (*where, "interval"))
+                self.add_value(
+                    f"series:{place}:{key}", "pattern", layer, value.series, (*where, "series"), names
+                )
+                self.add_value(
+                    f"interval:{place}:{key}", "duration", "", value.interval, (*where, "interval")
+                )
                 series.append(key)
                 continue
             if isinstance(value, str):
@@ -426,7 +509,9 @@ class Resolver:
         if not node.calls("[]"):
             return node.with_args(tuple(self.lift_lists(arg, keys) for arg in node.args))
         if not node.names <= set(self.system.parameters):
-            raise fault("a list may hold only numbers and parameters; pick cells with 'index'", keys, node.offset)
+            raise fault(
+                "a list may hold only numbers and parameters; pick cells with 'index'", keys, node.offset
+            )
         key = f"list:{len(self.system.slots)}"
         self.system.slots[key] = Slot("parameter", "", keys, node)
         return name(key, node.offset)

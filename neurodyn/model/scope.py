@@ -19,7 +19,8 @@ from neurodyn.model.reader import read_yaml
 
 _MISPLACED = {
     **dict.fromkeys(
-        RANDOM, "is random, which an equation cannot be; draw it in a parameter, 'initial' or a phase's 'inputs', or use 'noise'"
+        RANDOM,
+        "is random, which an equation cannot be; draw it in a parameter, 'initial' or a phase's 'inputs', or use 'noise'",
     ),
     **dict.fromkeys(MATRIX, "works on weights and parameters; to multiply by a matrix, add a projection"),
     "bars": "makes patterns; use it under 'patterns'",
@@ -42,7 +43,9 @@ def at(keys: Keys) -> Iterator[None]:
         raise fault(error.cause, keys, error.offset) from None
 
 
-def in_dependency_order(needs: Mapping[str, Iterable[str]], where: Callable[[str], tuple[Keys, int]]) -> list[str]:
+def in_dependency_order(
+    needs: Mapping[str, Iterable[str]], where: Callable[[str], tuple[Keys, int]]
+) -> list[str]:
     """The names, each after those it needs."""
     graph = {key: sorted(other for other in others if other in needs) for key, others in needs.items()}
     try:
@@ -80,7 +83,9 @@ def define_functions(written: Mapping[str, str]) -> dict[str, UserFunction]:
                 raise fault(f"the function '{head.value}' is defined twice; remove or rename one", keys)
             with at(keys):
                 functions[head.value] = UserFunction(arguments, parse_expression(text), keys if own else None)
-    calls = {key: {node.value for node in f.body.walk() if node.kind == "call"} for key, f in functions.items()}
+    calls = {
+        key: {node.value for node in f.body.walk() if node.kind == "call"} for key, f in functions.items()
+    }
     in_dependency_order(calls, lambda key: (functions[key].keys or ("functions",), 0))
     return functions
 
@@ -132,7 +137,9 @@ class Scope:
             function = self.functions[node.value]
             _check_count(node.value, len(args), len(function.arguments), len(function.arguments), offset)
             try:
-                return self._resolve(function.body, dict(zip(function.arguments, args, strict=True)), offset, depth + 1)
+                return self._resolve(
+                    function.body, dict(zip(function.arguments, args, strict=True)), offset, depth + 1
+                )
             except ExpressionError as error:
                 cause = error.cause if site is not None else f"in {node.value}(): {error.cause}"
                 raise ExpressionError(cause, offset) from None
@@ -156,7 +163,9 @@ class Scope:
 
 def _check_count(function: str, count: int, fewest: int, most: int, offset: int) -> None:
     if not fewest <= count <= most:
-        wanted = str(fewest) if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
+        wanted = (
+            str(fewest) if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
+        )
         hint = f"; a{function}(x) reduces over a layer" if function in ("max", "min") else ""
         raise ExpressionError(f"{function}() takes {wanted} argument(s), not {count}{hint}", offset)
 

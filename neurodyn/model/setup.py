@@ -22,7 +22,13 @@ from neurodyn.model.values import MAX_TRIALS, STRUCTURAL, Values, generator
 
 class Setup:
     def __init__(
-        self, system: System, protocol: Protocol, parameters: Mapping[str, Any], seed: int, network_seed: int | None = None, check: bool = True
+        self,
+        system: System,
+        protocol: Protocol,
+        parameters: Mapping[str, Any],
+        seed: int,
+        network_seed: int | None = None,
+        check: bool = True,
     ) -> None:
         self.system = system
         self.protocol = protocol
@@ -37,7 +43,9 @@ class Setup:
         if check:
             self.check_values()
 
-    def varied(self, parameters: Mapping[str, Any], seed: int, network_seed: int | None = None, check: bool = True) -> Setup:
+    def varied(
+        self, parameters: Mapping[str, Any], seed: int, network_seed: int | None = None, check: bool = True
+    ) -> Setup:
         """The same with other numbers. Only what depends on them is worked out again."""
         old = self.values
         reseeded = (seed, network_seed) != (old.seed, old.network_seed)
@@ -46,7 +54,9 @@ class Setup:
         changed = [*parameters, *(self.random if reseeded else ())]
         reshaped = any(np.shape(value) != old.arrays[key].shape for key, value in parameters.items())
         if reshaped or self.structural.intersection(changed):
-            return Setup(self.system, self.protocol, self.overrides | dict(parameters), seed, network_seed, check)
+            return Setup(
+                self.system, self.protocol, self.overrides | dict(parameters), seed, network_seed, check
+            )
         twin = copy.copy(self)
         twin.overrides = self.overrides | dict(parameters)
         twin.values = old.copy()
@@ -120,11 +130,16 @@ class Setup:
         return shape
 
     def check_rule(self, formula: Formula, projection: str) -> None:
-        frame, sparse = self.values.matrix_shape(projection), self.system.connections[projection].form == "sparse"
+        frame, sparse = (
+            self.values.matrix_shape(projection),
+            self.system.connections[projection].form == "sparse",
+        )
 
         def leaf(node: Node) -> Shape | None:
             if sparse and node.calls("@", "transpose", "cumsum"):
-                raise ExpressionError(f"'{node.value}' needs dense weights; remove the sparse wiring", node.offset)
+                raise ExpressionError(
+                    f"'{node.value}' needs dense weights; remove the sparse wiring", node.offset
+                )
             if node.calls("pre", "post"):
                 return (frame[0], 1) if node.calls("post") else frame if sparse else (1, frame[1])
             if node.kind != "name":
@@ -149,7 +164,9 @@ class Setup:
 
     @property
     def epoch_length(self) -> int:
-        return len(self.protocol.order) if isinstance(self.protocol.order, tuple) else max(self.pattern_count, 1)
+        return (
+            len(self.protocol.order) if isinstance(self.protocol.order, tuple) else max(self.pattern_count, 1)
+        )
 
     @property
     def trials(self) -> int:
@@ -160,8 +177,13 @@ class Setup:
             count = len(self.values.arrays[f"pattern:{key}"])
             if count != self.pattern_count:
                 cause = f"{count} patterns here, but {self.pattern_count} for {self.system.patterned[0]}"
-                raise fault(f"{cause}; give each input one row per trial", self.system.slots[f"pattern:{key}"].keys, 0)
-        if isinstance(self.protocol.order, tuple) and max(self.protocol.order, default=0) >= self.pattern_count:
+                raise fault(
+                    f"{cause}; give each input one row per trial", self.system.slots[f"pattern:{key}"].keys, 0
+                )
+        if (
+            isinstance(self.protocol.order, tuple)
+            and max(self.protocol.order, default=0) >= self.pattern_count
+        ):
             place = int(np.argmax(self.protocol.order))
             cause = f"there is no pattern {self.protocol.order[place]}; they are numbered 0 to {self.pattern_count - 1}"
             raise fault(cause, ("protocol", "order", str(place)), 0)
@@ -190,7 +212,10 @@ class Setup:
                 samples, interval = len(arrays[f"series:{place}:{key}"]), arrays[f"interval:{place}:{key}"]
                 if samples * interval < arrays[f"duration:{place}"] * (1 - 1e-9):
                     cause = f"{samples} samples last {samples * interval:g}, less than the phase's {arrays[f'duration:{place}']:g}"
-                    raise fault(f"{cause}; shorten the phase or add samples", self.system.slots[f"series:{place}:{key}"].keys)
+                    raise fault(
+                        f"{cause}; shorten the phase or add samples",
+                        self.system.slots[f"series:{place}:{key}"].keys,
+                    )
         for formula, text in self.system.constraints:
             inputs = formula.tree.names.intersection(self.system.inputs)
             for key in inputs:
@@ -198,9 +223,17 @@ class Setup:
                     if not self.holds(formula, np, arrays | {key: row}):
                         raise fault(f"{label} breaks the constraint {text}; change the input", keys, 0)
             if not inputs and not self.holds(formula, np, arrays):
-                scalars = [key for key in self.system.parameters if key in formula.tree.names and not arrays[key].ndim]
+                scalars = [
+                    key
+                    for key in self.system.parameters
+                    if key in formula.tree.names and not arrays[key].ndim
+                ]
                 now = ", ".join(f"{key} = {arrays[key]:.10g}" for key in scalars)
-                raise fault(f"the constraint {text} fails{f' with {now}' * bool(now)}; change the parameters", formula.keys, 0)
+                raise fault(
+                    f"the constraint {text} fails{f' with {now}' * bool(now)}; change the parameters",
+                    formula.keys,
+                    0,
+                )
 
     @staticmethod
     def holds(formula: Formula, xp: Any, arrays: Mapping[str, Any]) -> Any:
@@ -211,8 +244,14 @@ class Setup:
         """What an input will be given: every pattern and sample, and a few examples of what varies."""
         system, values = self.system, self.values
         for label, slot in system.slots.items():
-            if slot.role == "pattern" and label.startswith(("pattern:", "series:")) and label.endswith(f":{key}"):
-                yield from ((f"row {place}", slot.keys, row) for place, row in enumerate(values.arrays[label]))
+            if (
+                slot.role == "pattern"
+                and label.startswith(("pattern:", "series:"))
+                and label.endswith(f":{key}")
+            ):
+                yield from (
+                    (f"row {place}", slot.keys, row) for place, row in enumerate(values.arrays[label])
+                )
         rng, elapsed = np.random.default_rng(0), 0.0
         for place, stage in enumerate(system.stages):
             duration = float(values.arrays[f"duration:{place}"])
@@ -220,6 +259,8 @@ class Setup:
                 tree, shape = stage.inputs[key].tree, self.shapes[key]
                 draws = {label: rng.random(shape) for label in tree.names if label in system.draws}
                 known = draws | values.arrays | {"t": np.asarray(t)}
-                value = Evaluator(np, lambda n, known=known: known[n] if n in known else values.coordinate(n), shape)(tree)  # type: ignore[misc]
+                value = Evaluator(
+                    np, lambda n, known=known: known[n] if n in known else values.coordinate(n), shape
+                )(tree)  # type: ignore[misc]
                 yield "this input", stage.inputs[key].keys, np.resize(value, shape)
             elapsed += duration

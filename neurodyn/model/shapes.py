@@ -18,7 +18,9 @@ MAX_ELEMENTS = 400_000_000
 def limited(shape: Shape, offset: int = 0) -> Shape:
     if math.prod(shape) > MAX_ELEMENTS or len(shape) > 8:
         cause = f"{describe_shape(shape)} exceed the limit of {MAX_ELEMENTS:,} in one array"
-        raise ExpressionError(f"{cause}; use fewer cells, a 'kernel', or sparse weights with 'fan_in'", offset)
+        raise ExpressionError(
+            f"{cause}; use fewer cells, a 'kernel', or sparse weights with 'fan_in'", offset
+        )
     return shape
 
 
@@ -48,7 +50,9 @@ def infer(node: Node, leaf: Callable[[Node], Shape | None], matrix: Shape | None
     if node.calls("cumsum"):
         if not matrix and not args[0]:
             raise ExpressionError("cumsum() needs a value for each cell", node.offset)
-        return (max(matrix[0] * (as_matrix[0][0] == 1), as_matrix[0][0]), as_matrix[0][1]) if matrix else args[0]
+        return (
+            (max(matrix[0] * (as_matrix[0][0] == 1), as_matrix[0][0]), as_matrix[0][1]) if matrix else args[0]
+        )
     if node.calls("transpose", "@") and max(map(len, args)) > 2:
         raise ExpressionError(f"'{node.value}' needs matrices", node.offset)
     if node.calls("transpose"):

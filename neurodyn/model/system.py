@@ -65,7 +65,9 @@ class System:
     parameters: list[str] = field(default_factory=list)
     slots: dict[str, Slot] = field(default_factory=dict)
     draws: dict[str, Draw] = field(default_factory=dict)
-    layers: dict[str, tuple[str, bool]] = field(default_factory=dict)  # kind of geometry, and whether periodic
+    layers: dict[str, tuple[str, bool]] = field(
+        default_factory=dict
+    )  # kind of geometry, and whether periodic
     owner: dict[str, str] = field(default_factory=dict)  # the layer that each per-cell name belongs to
     inputs: list[str] = field(default_factory=list)
     derivatives: dict[str, Formula] = field(default_factory=dict)

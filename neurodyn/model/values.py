@@ -94,7 +94,10 @@ class _ValueEvaluator(Evaluator):
         if not node.names <= self.values.host.keys():
             raise ExpressionError("bars() takes numbers or parameters", node.offset)
         limits = (1000, self.values.geometry_of(self.slot).size)
-        return [whole_numbers(known(arg), 1, 1, most, arg.offset)[0] for arg, most in zip(node.args, limits, strict=True)]
+        return [
+            whole_numbers(known(arg), 1, 1, most, arg.offset)[0]
+            for arg, most in zip(node.args, limits, strict=True)
+        ]
 
     def leaf_shape(self, node: Node) -> Shape | None:
         if node.calls("bars"):
@@ -164,18 +167,26 @@ class Values:
         given = set(changed)
         stale = set(given)
         for key, slot in self.system.slots.items():
-            rewired = slot.role == "weights" and f"sources:{slot.owner}" in stale and key not in self.system.draws
+            rewired = (
+                slot.role == "weights" and f"sources:{slot.owner}" in stale and key not in self.system.draws
+            )
             if rewired or (slot.tree is not None and slot.tree.names & stale and key not in self.pinned):
                 stale.add(key)
         return [key for key in self.system.slots if key in stale - given]
 
     def draw(self, key: str, seed: int) -> np.ndarray:
         slot = self.system.slots[key]
-        rng = generator(seed if self.network_seed is None or slot.role == "pattern" else self.network_seed, key)
+        rng = generator(
+            seed if self.network_seed is None or slot.role == "pattern" else self.network_seed, key
+        )
         if slot.role == "sources":
             targets, sources = (end.size for end in self.ends(slot.owner))
             chance = self.arrays.get(f"probability:{slot.owner}")
-            width = int(self.arrays[f"fan_in:{slot.owner}"]) if chance is None else sparse.widest_fan_in(sources, chance)
+            width = (
+                int(self.arrays[f"fan_in:{slot.owner}"])
+                if chance is None
+                else sparse.widest_fan_in(sources, chance)
+            )
             return sparse.random_sources(rng, *limited((targets, width))[:1], sources, width, chance)
         distribution, dimensions = self.system.draws[key]
         if not all(dimension.names <= self.arrays.keys() for dimension in dimensions):
@@ -227,7 +238,10 @@ class Values:
             return value
         frame = self.frame(slot)
         if slot.role == "pattern":
-            rows = value.ndim > 0 and squeezed(value.shape[1:]) in (squeezed(frame), squeezed((math.prod(frame),)))
+            rows = value.ndim > 0 and squeezed(value.shape[1:]) in (
+                squeezed(frame),
+                squeezed((math.prod(frame),)),
+            )
             return value.reshape(len(value), *frame) if rows else self.fill(value, frame, slot, xp)[None]
         if slot.role == "kernel" and value.ndim and not self.spans_offsets(slot):
             return self.geometry_of(slot).centred_table(xp, value)
@@ -235,7 +249,10 @@ class Values:
             connection = self.system.connections[slot.owner]
             if value.size == 1 and connection.form == "dense" and not connection.adaptive:
                 return value.reshape(())  # All-to-all with one weight needs no matrix.
-            if value.shape == sum((end.shape for end in self.ends(slot.owner)), ()) and connection.form == "dense":
+            if (
+                value.shape == sum((end.shape for end in self.ends(slot.owner)), ())
+                and connection.form == "dense"
+            ):
                 return value.reshape(frame)
         return self.fill(value, frame, slot, xp)
 
@@ -250,13 +267,20 @@ class Values:
             return value.reshape(frame)
         if fits(value.shape, frame) and (slot.tree is not None or value.size == 1):
             return xp.broadcast_to(value.reshape(()) if value.size == 1 else value, limited(frame))
-        remedy = {"weights": "give one row per target and one column per source", "pattern": "give one row per pattern or sample"}
+        remedy = {
+            "weights": "give one row per target and one column per source",
+            "pattern": "give one row per pattern or sample",
+        }
         cause = f"shape mismatch: expected {describe_shape(frame)}{' in each row' * (slot.role == 'pattern')}, found {describe_shape(value.shape)}"
-        raise ExpressionError(f"{cause}; {remedy.get(slot.role, 'give one value per cell' if frame else 'give a single number')}")
+        raise ExpressionError(
+            f"{cause}; {remedy.get(slot.role, 'give one value per cell' if frame else 'give a single number')}"
+        )
 
     def check(self, value: np.ndarray, slot: Slot) -> None:
         if not np.isfinite(value).all():
-            raise ExpressionError("the value is not finite; look for a division by zero or a root or log of a negative")
+            raise ExpressionError(
+                "the value is not finite; look for a division by zero or a root or log of a negative"
+            )
         if slot.role in DOMAINS and not DOMAINS[slot.role][1](value):
             raise ExpressionError(f"must be {DOMAINS[slot.role][0]}, but is {float(value):g}")
         if slot.role == "repeats":
@@ -282,7 +306,9 @@ class Values:
             weights = self.arrays.get(f"weights:{projection}", self.arrays.get(f"initial:{projection}.w"))
         sources = self.arrays.get(f"sources:{projection}")
         if sources is None:
-            return np.array(np.broadcast_to(weights, shape) if np.ndim(weights) == 0 else np.reshape(weights, shape))
+            return np.array(
+                np.broadcast_to(weights, shape) if np.ndim(weights) == 0 else np.reshape(weights, shape)
+            )
         matrix = np.zeros(shape)
         targets = self.arrays.get(f"targets:{projection}", np.arange(target.size))
         np.add.at(matrix, (targets[:, None], sources), np.reshape(weights, sources.shape))

@@ -28,7 +28,10 @@ def random_keys(seeds: Array, label: str, count: Array) -> Array:
 
 
 def silence(network: Network) -> State:
-    return {key: jnp.zeros((*network.layouts[network.system.owner[key]].shape, 1), network.dtype) for key in network.system.inputs}
+    return {
+        key: jnp.zeros((*network.layouts[network.system.owner[key]].shape, 1), network.dtype)
+        for key in network.system.inputs
+    }
 
 
 class PhaseField:

@@ -45,7 +45,9 @@ class KernelStructure:
 
     def is_known(self, node: Node) -> bool:
         """Whether no parameter enters. Sums are left out because a hexagon's table has unused corners."""
-        return node.names <= self.offsets.keys() and not any(part.calls("normalize", *REDUCTIONS) for part in node.walk())
+        return node.names <= self.offsets.keys() and not any(
+            part.calls("normalize", *REDUCTIONS) for part in node.walk()
+        )
 
     def nonzero(self, node: Node) -> Any:
         if self.is_known(node):
@@ -75,10 +77,14 @@ class KernelStructure:
             return first
         if node.calls("*") and first == CONSTANT:
             return last
-        if first == RADIAL and ((node.calls("*") and last == RADIAL) or (node.calls("^") and node.args[1] == number(2))):
+        if first == RADIAL and (
+            (node.calls("*") and last == RADIAL) or (node.calls("^") and node.args[1] == number(2))
+        ):
             return ADDITIVE
         if node.calls("+", "-"):
-            return ADDITIVE if {first, last} <= {CONSTANT, ROW, COLUMN, ADDITIVE} else _rank(first) + _rank(last)
+            return (
+                ADDITIVE if {first, last} <= {CONSTANT, ROW, COLUMN, ADDITIVE} else _rank(first) + _rank(last)
+            )
         if node.calls("exp") and first == ADDITIVE:
             return 1
         if node.calls("*") or (node.calls("and") and _rank(first) == _rank(last) == 1):

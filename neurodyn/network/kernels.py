@@ -87,7 +87,9 @@ class Separable(Operator):
         return terms
 
     def prepare(self, table: Array) -> Any:
-        window = tuple(slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True))
+        window = tuple(
+            slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True)
+        )
         terms = per_lane(self.factors, table[window])
         return [[self.prepare_pass(taps, axis) for axis, taps in enumerate(term)] for term in terms]
 
@@ -108,7 +110,10 @@ class Separable(Operator):
                     shifts = [(0,) * axis + (offset,) for offset in self.spans[axis]]
                     y = shifted_sum(y, shifts, weights, self.geometry.periodic)
                 else:
-                    product = (lambda w, v: jnp.matmul(w, v, precision="highest"), lambda w, v: jnp.matmul(v, w.T, precision="highest"))
+                    product = (
+                        lambda w, v: jnp.matmul(w, v, precision="highest"),
+                        lambda w, v: jnp.matmul(v, w.T, precision="highest"),
+                    )
                     y = per_lane(product[axis], weights, y)
             results.append(y)
         return sum(results[1:], results[0])
@@ -127,10 +132,14 @@ class Fourier(Operator):
         return jnp.fft.rfft2(sheet, self.size)
 
     def prepare(self, table: Array) -> Array:
-        window = tuple(slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True))
+        window = tuple(
+            slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True)
+        )
 
         def spectrum(weights: Array) -> Array:
-            sheet = jnp.pad(weights, [(0, side - length) for side, length in zip(self.size, weights.shape, strict=True)])
+            sheet = jnp.pad(
+                weights, [(0, side - length) for side, length in zip(self.size, weights.shape, strict=True)]
+            )
             return self.transform(jnp.roll(sheet, [span.start for span in self.spans], (0, 1)))
 
         return per_lane(spectrum, table[window])  # type: ignore[no-any-return]
@@ -184,10 +193,15 @@ def candidates(structure: KernelStructure, exact_gradient: bool = False) -> dict
         costs[Stencil(geometry, tuple(map(tuple, offsets.tolist())))] = len(offsets)
     # Elimination loses the derivative of a term whose gain happens to be zero.
     if geometry.kind == "grid" and structure.rank <= 4 and not exact_gradient:
-        passes = [len(span) + 6 if len(span) <= MOST_TAPS else side / 2 for span, side in zip(spans, sides, strict=True)]
+        passes = [
+            len(span) + 6 if len(span) <= MOST_TAPS else side / 2
+            for span, side in zip(spans, sides, strict=True)
+        ]
         costs[Separable(geometry, structure.rank, spans)] = structure.rank * sum(passes)
     rows, cols = (
-        side if geometry.periodic else next_fast_len(max(side + max(-span.start, span.stop - 1), len(span)), real=True)
+        side
+        if geometry.periodic
+        else next_fast_len(max(side + max(-span.start, span.stop - 1), len(span)), real=True)
         for span, side in zip(spans, sides, strict=True)
     )
     fourier = 12 * rows * cols * math.log2(rows * cols + 1) + 100_000

@@ -41,7 +41,11 @@ class Layout:
 
     def store(self, array: Any) -> Any:
         """Cells with lanes, in stored form. A scalar stays one."""
-        return array[np.maximum(self.cells, 0)] if self.stride and array.shape[:-1] == self.geometry.shape else array
+        return (
+            array[np.maximum(self.cells, 0)]
+            if self.stride and array.shape[:-1] == self.geometry.shape
+            else array
+        )
 
     def unstore(self, array: Any) -> Any:
         return array[self.places] if self.stride and array.shape[:-1] == self.shape else array

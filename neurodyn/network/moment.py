@@ -33,7 +33,9 @@ class _CellEvaluator(Evaluator):
         return self.layout.store(self.moment[key])
 
     def compute(self, node: Node) -> Any:
-        if self.layout.stride and node.calls(*REDUCTIONS, "normalize", "cumsum"):  # These must not see the gaps.
+        if self.layout.stride and node.calls(
+            *REDUCTIONS, "normalize", "cumsum"
+        ):  # These must not see the gaps.
             return self.layout.store(self.moment.evaluator(Layout(self.layout.geometry))(node))
         return super().compute(node)
 
@@ -53,7 +55,9 @@ class _RuleEvaluator(Evaluator):
         geometry, measure = self.moment.network.geometry[self.connection.target_layer], key.partition(":")[2]
         if self.sources is None:
             return geometry.pair_offsets(jnp)[measure][..., None].astype(self.dtype)
-        return per_lane(lambda sources: geometry.pair_offsets(jnp, sources)[measure], self.sources).astype(self.dtype)
+        return per_lane(lambda sources: geometry.pair_offsets(jnp, sources)[measure], self.sources).astype(
+            self.dtype
+        )
 
     def compute(self, node: Node) -> Any:
         if not node.calls("pre", "post"):
@@ -131,7 +135,11 @@ class Moment:
             return self.stored(network.twins[key])
         connection = system.connections[key]
         source, target = network.layouts[connection.source_layer], network.layouts[connection.target_layer]
-        x = source.store(self[connection.source]) if connection.source in system.delays else self.stored(connection.source)
+        x = (
+            source.store(self[connection.source])
+            if connection.source in system.delays
+            else self.stored(connection.source)
+        )
         fixed = f"{'kernel' if connection.form == 'kernel' else 'weights'}:{key}"
         weights: Any = self.stored(f"{key}.w" if connection.adaptive else fixed)
         if connection.form == "sparse":

@@ -36,9 +36,13 @@ class Network:
         self.layouts = self.choose_layouts()
         self.formulas = self.list_formulas()
         mentioned = frozenset().union(*(formula.tree.names for formula in self.formulas))
-        self.needed = [key for key in setup.values.arrays if key in mentioned or key.startswith(_ALWAYS_NEEDED)]
+        self.needed = [
+            key for key in setup.values.arrays if key in mentioned or key.startswith(_ALWAYS_NEEDED)
+        ]
         self.timed_inputs = {key for stage in system.stages for key in stage.series}
-        self.timed_inputs |= {k for stage in system.stages for k, f in stage.inputs.items() if "t" in f.tree.names}
+        self.timed_inputs |= {
+            k for stage in system.stages for k, f in stage.inputs.items() if "t" in f.tree.names
+        }
         # What can change within a phase. Everything else is worked out once, as the phase begins.
         self.varying = {"t", *system.derivatives, *system.delays, *self.timed_inputs}
         for key in system.order:
@@ -64,7 +68,10 @@ class Network:
     def describe(self) -> list[Any]:
         system = self.system
         tables = (system.derivatives, system.noise, system.algebraic, system.delays, system.after_trial)
-        stages = [(s.name, {k: f.tree for k, f in s.inputs.items()}, s.series, s.until and s.until.tree) for s in system.stages]
+        stages = [
+            (s.name, {k: f.tree for k, f in s.inputs.items()}, s.series, s.until and s.until.tree)
+            for s in system.stages
+        ]
         return [
             [{key: formula.tree for key, formula in table.items()} for table in tables],
             (self.dtype, self.geometry, self.shapes, self.operators, self.needed, self.twins, stages),
@@ -86,7 +93,9 @@ class Network:
             if isinstance(operator, Stencil) and operator.geometry.kind == "hexagon":
                 geometry = operator.geometry
                 strides[geometry] = max(strides.get(geometry, 0), geometry.rows + operator.reach)
-        return {layer: Layout(geometry, strides.get(geometry, 0)) for layer, geometry in self.geometry.items()}
+        return {
+            layer: Layout(geometry, strides.get(geometry, 0)) for layer, geometry in self.geometry.items()
+        }
 
     def list_formulas(self) -> list[Formula]:
         system = self.system
@@ -141,7 +150,11 @@ class Network:
 
     def layout(self, key: str) -> Layout | None:
         """How a variable is stored; None for weights and whatever else is stored as it is."""
-        return self.layouts[self.system.owner[key]] if key in self.system.owner and key not in self.system.delays else None
+        return (
+            self.layouts[self.system.owner[key]]
+            if key in self.system.owner and key not in self.system.delays
+            else None
+        )
 
     def store(self, key: str, array: Any) -> Any:
         layout = self.layout(key)
@@ -162,12 +175,32 @@ class Network:
     @property
     def work(self) -> int:
         """Roughly the elements touched by one evaluation of the vector field."""
-        return self.size(self.system.derivatives) + sum(self.operators[key].products for key in self.varying & self.operators.keys())
+        return self.size(self.system.derivatives) + sum(
+            self.operators[key].products for key in self.varying & self.operators.keys()
+        )
 
     def prepare(self, arrays: Mapping[str, Any]) -> dict[str, Any]:
         """The arrays, with each kernel in the form that its operator applies."""
         kernels = {f"kernel:{key}": operator for key, operator in self.operators.items()}
-        return {key: kernels[key].prepare(array) if key in kernels else array for key, array in arrays.items()}
+        return {
+            key: kernels[key].prepare(array) if key in kernels else array for key, array in arrays.items()
+        }
 
 
-_LINEAR_OR_STEPWISE = ("+", "-", "*", "/", "neg", "and", "or", "not", "where", "mod", "%", "floor", "ceil", "heaviside", *COMPARISONS)
+_LINEAR_OR_STEPWISE = (
+    "+",
+    "-",
+    "*",
+    "/",
+    "neg",
+    "and",
+    "or",
+    "not",
+    "where",
+    "mod",
+    "%",
+    "floor",
+    "ceil",
+    "heaviside",
+    *COMPARISONS,
+)

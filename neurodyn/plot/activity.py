@@ -37,7 +37,11 @@ def trace_of(run: Run, variable: str, trial: int) -> Any:
 
 def _lines(ax: Axes, x: np.ndarray, values: np.ndarray, cells: Sequence[int] | None) -> None:
     values = values.reshape(len(x), -1)
-    chosen = np.unique(np.linspace(0, values.shape[1] - 1, MOST_LINES).round().astype(int)) if cells is None else cells
+    chosen = (
+        np.unique(np.linspace(0, values.shape[1] - 1, MOST_LINES).round().astype(int))
+        if cells is None
+        else cells
+    )
     if len(chosen) <= len(COLOURS):
         ax.plot(x, values[:, chosen], label=[f"cell {cell}" for cell in chosen] if len(chosen) > 1 else None)
         if len(chosen) > 1:
@@ -48,7 +52,9 @@ def _lines(ax: Axes, x: np.ndarray, values: np.ndarray, cells: Sequence[int] | N
         line.set_color(shade)
 
 
-def traces(run: Run, variable: str, *, trial: int = -1, cells: Sequence[int] | None = None, ax: Axes | None = None) -> Axes:
+def traces(
+    run: Run, variable: str, *, trial: int = -1, cells: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
     """A line for each cell over time: all of them, up to 200 evenly chosen, or the given `cells`."""
     array, ax = trace_of(run, variable, trial), given_or_new(ax)
     _lines(ax, array.time.values, array.values, cells)
@@ -65,14 +71,18 @@ def space_time(run: Run, variable: str, *, trial: int = -1, ax: Axes | None = No
     array, ax = trace_of(run, variable, trial), given_or_new(ax)
     values = array.values.reshape(len(array), -1).T
     extent = (0, float(array.time[-1]) or 1, -0.5, len(values) - 0.5)
-    image = ax.imshow(values, origin="lower", aspect="auto", extent=extent, interpolation="nearest", **colour_scale(values))
+    image = ax.imshow(
+        values, origin="lower", aspect="auto", extent=extent, interpolation="nearest", **colour_scale(values)
+    )
     ax.set(xlabel=_time_label(run, array), ylabel="cell")
     whole_ticks(ax.yaxis)
     ax.figure.colorbar(image, ax=ax, label=variable)
     return ax
 
 
-def over_trials(run: Run, variable: str, *, cells: Sequence[int] | None = None, ax: Axes | None = None) -> Axes:
+def over_trials(
+    run: Run, variable: str, *, cells: Sequence[int] | None = None, ax: Axes | None = None
+) -> Axes:
     """A line for each cell's value at the end of every trial."""
     run.require_single("over_trials()")
     array, ax = recorded(run.trials, variable, "record"), given_or_new(ax)
@@ -87,10 +97,15 @@ def overview(run: Run, variables: str | Sequence[str] | None = None, *, trial: i
     system, kept = run.job.model.system, list(run.trials.data_vars)
     if variables is None:
         main = [key for key in (*system.derivatives, *system.inputs) if key in kept]
-        names = (main if system.derivatives.keys() & kept else []) or [key for key in system.recorded if key in kept]
+        names = (main if system.derivatives.keys() & kept else []) or [
+            key for key in system.recorded if key in kept
+        ]
         names = names[:MOST_PANELS]
     else:
-        names = [find_variable(system, text, ()) for text in ([variables] if isinstance(variables, str) else variables)]
+        names = [
+            find_variable(system, text, ())
+            for text in ([variables] if isinstance(variables, str) else variables)
+        ]
     if not names:
         raise InputError("the run recorded no variable to draw; name some under 'record'")
     figure, axes = panels(len(names), most_columns=2 if len(names) < 5 else 3)

@@ -21,7 +21,11 @@ LARGEST_IMAGE = 16_000_000
 
 def _draw_kernel(ax: Axes, geometry: Geometry, table: np.ndarray) -> None:
     offsets = geometry.table_offsets()
-    spread = offsets["distance"] if geometry.kind == "hexagon" else np.maximum(abs(offsets["drow"]), abs(offsets["dcol"]))
+    spread = (
+        offsets["distance"]
+        if geometry.kind == "hexagon"
+        else np.maximum(abs(offsets["drow"]), abs(offsets["dcol"]))
+    )
     reach = int(spread[abs(table) > 1e-3 * abs(table).max()].max(initial=0)) + 1
     if geometry.rows == 1:
         near = spread[0] <= reach
@@ -30,7 +34,10 @@ def _draw_kernel(ax: Axes, geometry: Geometry, table: np.ndarray) -> None:
         return
     window = Geometry(geometry.kind, 2 * reach + 1, 2 * reach + 1)
     shift = reach * (geometry.kind != "hexagon")
-    rows, cols = (window.coordinates[key] - shift + centre + reach for key, centre in zip(("row", "col"), geometry.centre, strict=True))
+    rows, cols = (
+        window.coordinates[key] - shift + centre + reach
+        for key, centre in zip(("row", "col"), geometry.centre, strict=True)
+    )
     values = np.pad(table, reach + 1)[rows + 1, cols + 1]
     cells = draw_cells(ax, window, values, **colour_scale(values))
     if geometry.kind != "hexagon":
@@ -56,7 +63,10 @@ def weights(run: Run, projection: str, *, final: bool = True, ax: Axes | None = 
     else:
         matrix = run.weights(projection, final=final)
         image = ax.imshow(matrix, aspect="auto", **colour_scale(matrix))
-        ax.set(xlabel=f"source cell in {connection.source_layer}", ylabel=f"target cell in {connection.target_layer}")
+        ax.set(
+            xlabel=f"source cell in {connection.source_layer}",
+            ylabel=f"target cell in {connection.target_layer}",
+        )
         whole_ticks(ax.xaxis, ax.yaxis)
         ax.figure.colorbar(image, ax=ax, label="weight")
     return ax
@@ -65,7 +75,9 @@ def weights(run: Run, projection: str, *, final: bool = True, ax: Axes | None = 
 def all_weights(run: Run) -> Figure:
     """Every projection, with the adaptive ones before and after."""
     connections = run.job.model.system.connections
-    wanted = [(key, final) for key, c in connections.items() for final in ((False, True) if c.adaptive else (True,))][:12]
+    wanted = [
+        (key, final) for key, c in connections.items() for final in ((False, True) if c.adaptive else (True,))
+    ][:12]
     if not wanted:
         raise InputError("the model has no projections to draw")
     figure, axes = panels(len(wanted), (4.2, 3.2), most_columns=2 if len(wanted) < 5 else 3)

@@ -21,11 +21,15 @@ def draw_cells(ax: Axes, geometry: Geometry, values: Any, *, cmap: Any, vmin: fl
     if geometry.kind != "hexagon":
         whole_ticks(ax.xaxis, ax.yaxis)
         image = np.reshape(values, (geometry.rows, geometry.cols))
-        return ax.imshow(image, cmap=cmap, vmin=vmin, vmax=vmax, aspect="equal" if geometry.rows > 1 else "auto")
+        return ax.imshow(
+            image, cmap=cmap, vmin=vmin, vmax=vmax, aspect="equal" if geometry.rows > 1 else "auto"
+        )
     corners = np.radians(np.arange(30, 390, 60))
     outline = np.column_stack([np.cos(corners), np.sin(corners)]) / np.sqrt(3)
     tiles: Any = np.column_stack(geometry.positions)[:, None] + outline
-    cells = PolyCollection(tiles, array=np.ravel(values), cmap=cmap, edgecolors="white", linewidths=0.5 * (geometry.size < 2000))
+    cells = PolyCollection(
+        tiles, array=np.ravel(values), cmap=cmap, edgecolors="white", linewidths=0.5 * (geometry.size < 2000)
+    )
     cells.set_clim(vmin, vmax)
     ax.add_collection(cells)
     ax.margins(0.01)
@@ -44,7 +48,9 @@ def geometry_of(run: Run, variable: str) -> Geometry:
 
 def recorded(group: Any, variable: str, what: str) -> Any:
     if variable not in group.data_vars:
-        raise InputError(f"the run has no {what} of '{variable}'; {suggest(variable, map(str, group.data_vars))}")
+        raise InputError(
+            f"the run has no {what} of '{variable}'; {suggest(variable, map(str, group.data_vars))}"
+        )
     return group[variable]
 
 

@@ -24,7 +24,9 @@ def orientation_map(cells: Tuning, *, ax: Axes | None = None) -> Axes:
     draw_cells(ax, geometry, preferred, cmap=colours, vmin=0, vmax=180)
     if geometry.size <= 2000:
         flat = geometry.kind != "hexagon"  # An image's rows run downward.
-        centres = np.column_stack([geometry.coordinates[key].ravel() for key in ("col", "row")] if flat else geometry.positions)
+        centres = np.column_stack(
+            [geometry.coordinates[key].ravel() for key in ("col", "row")] if flat else geometry.positions
+        )
         angles, unimodal = np.radians(preferred), cells.kinds == "unimodal"
         halves = 0.36 * np.column_stack([np.cos(angles), np.sin(angles) * (-1 if flat else 1)])
         ink = np.where(colours(preferred / 180)[:, :3] @ [0.3, 0.6, 0.1] > 0.5, "black", "white")
@@ -57,7 +59,9 @@ def tuning_curves(run: Run, response: str, *, cells: int = 12) -> Figure:
     figure, axes = panels(len(chosen), (2.1, 1.7), most_columns=4, sharex=True, sharey=True)
     for cell, ax in zip(chosen, axes, strict=True):
         for (label, stage), colour in zip(stages.items(), (COLOURS[-1], COLOURS[0]), strict=True):
-            ax.plot(stage.angles, stage.responses[:, cell], marker="o", markersize=3, color=colour, label=label)
+            ax.plot(
+                stage.angles, stage.responses[:, cell], marker="o", markersize=3, color=colour, label=label
+            )
         ax.set(xticks=_TICKS, xlim=(0, 180))
         ax.set_title(f"cell {cell}", fontsize="small")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)

@@ -21,10 +21,22 @@ def _quantities(runs: Run) -> Any:
 
 
 def _is_geometric(values: np.ndarray) -> bool:
-    return len(values) > 2 and values.min() > 0 and values.max() / values.min() > 50 and np.ptp(np.diff(np.log(values))) < 0.9
+    return (
+        len(values) > 2
+        and values.min() > 0
+        and values.max() / values.min() > 50
+        and np.ptp(np.diff(np.log(values))) < 0.9
+    )
 
 
-def sweep(runs: Run, summary: str | None = None, *, x: str | None = None, y: str | None = None, ax: Axes | None = None) -> Axes:
+def sweep(
+    runs: Run,
+    summary: str | None = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """A summary (or a final value) as a line over one parameter, or over two as a few lines or a heat map.
 
     It is averaged over cells and any other dimension; over seeds, a band shows the standard deviation.
@@ -35,7 +47,11 @@ def sweep(runs: Run, summary: str | None = None, *, x: str | None = None, y: str
     array = quantities.get(summary, runs.final.get(summary))
     if array is None:
         raise InputError(f"the sweep has no '{summary}'; {suggest(summary, map(str, quantities))}")
-    varied = [str(key) for key in status.coords if status[key].size > 1 and not (key in status.dims and str(key).startswith("run"))]
+    varied = [
+        str(key)
+        for key in status.coords
+        if status[key].size > 1 and not (key in status.dims and str(key).startswith("run"))
+    ]
     varied.sort(key=lambda key: (key == "seed", status.dims.index(status[key].dims[0])))
     for key in {x, y} - {None, *varied}:
         raise InputError(f"the sweep does not vary '{key}'; {suggest(str(key), varied)}")
@@ -51,7 +67,9 @@ def sweep(runs: Run, summary: str | None = None, *, x: str | None = None, y: str
     ax = given_or_new(ax)
     ax.set_xlabel(x)
     if x not in status.dims or (y and y not in status.dims):
-        xs, ys, values = (np.ravel(part.broadcast_like(mean)) for part in (mean[x], mean[y] if y else mean, mean))
+        xs, ys, values = (
+            np.ravel(part.broadcast_like(mean)) for part in (mean[x], mean[y] if y else mean, mean)
+        )
         points = ax.scatter(xs, ys, s=12, **({"c": values, **colour_scale(values)} if y else {}))
         ax.set_ylabel(y or label)
         if y:
@@ -61,7 +79,9 @@ def sweep(runs: Run, summary: str | None = None, *, x: str | None = None, y: str
     if y and mean.sizes[y] > len(COLOURS) - 2:
         scale = colour_scale(mean.values)
         scale["cmap"] = colormaps[scale["cmap"]].with_extremes(bad="0.85")
-        mesh = ax.pcolormesh(mean[x], mean[y], mean.transpose(y, x), shading="nearest", rasterized=True, **scale)
+        mesh = ax.pcolormesh(
+            mean[x], mean[y], mean.transpose(y, x), shading="nearest", rasterized=True, **scale
+        )
         ax.figure.colorbar(mesh, ax=ax, label=label)
         ax.set_ylabel(y)
     else:
@@ -69,9 +89,21 @@ def sweep(runs: Run, summary: str | None = None, *, x: str | None = None, y: str
         for value in mean[y].values if y else [None]:
             pick = {y: value} if y else {}
             line = mean.sel(pick)
-            (drawn,) = ax.plot(line[x], line, marker="." if line.size <= 40 else None, label=f"{y} = {value:g}" if y else None)
+            (drawn,) = ax.plot(
+                line[x],
+                line,
+                marker="." if line.size <= 40 else None,
+                label=f"{y} = {value:g}" if y else None,
+            )
             if spread is not None:
-                ax.fill_between(line[x], line - spread.sel(pick), line + spread.sel(pick), color=drawn.get_color(), alpha=0.2, lw=0)
+                ax.fill_between(
+                    line[x],
+                    line - spread.sel(pick),
+                    line + spread.sel(pick),
+                    color=drawn.get_color(),
+                    alpha=0.2,
+                    lw=0,
+                )
         ax.set_ylabel(label)
         if y:
             ax.legend(frameon=False, fontsize="small")

@@ -62,8 +62,13 @@ def _from_json(text: str, arrays: xr.Dataset) -> Any:
 
 def save_run(run: Run, path: str | Path, overwrite: bool) -> None:
     recipe, arrays = to_json(describe_job(run.job) | {"history": run._history, "versions": run.versions})
-    groups = {key: group for key, group in run.groups().items() if group.variables or key.startswith("phases/")}
-    stored = {f"array{n}": ([f"array{n}_{axis}" for axis in range(array.ndim)], array) for n, array in enumerate(arrays)}
+    groups = {
+        key: group for key, group in run.groups().items() if group.variables or key.startswith("phases/")
+    }
+    stored = {
+        f"array{n}": ([f"array{n}_{axis}" for axis in range(array.ndim)], array)
+        for n, array in enumerate(arrays)
+    }
     groups["recipe"] = xr.Dataset(stored, attrs={"json": recipe})
     groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION})
     # Built in memory, because HDF5 cannot recover from a full disk and may take the process with it.
@@ -77,16 +82,24 @@ def open_run(path: str | Path) -> Run:
     if not Path(path).is_file():
         raise InputError(f"{path}: {'not a file' if Path(path).exists() else 'no such file'}")
     try:
-        with xr.open_datatree(path, engine="h5netcdf", decode_cf=True, decode_times=False, phony_dims="sort") as tree:
+        with xr.open_datatree(
+            path, engine="h5netcdf", decode_cf=True, decode_times=False, phony_dims="sort"
+        ) as tree:
             version = tree.attrs.get("neurodyn_format")
             groups = {node.path[1:]: node.to_dataset(inherit=False).load() for node in tree.subtree}
-        recipe = _from_json(groups["recipe"].attrs["json"], groups["recipe"]) if version == FORMAT_VERSION else {}
+        recipe = (
+            _from_json(groups["recipe"].attrs["json"], groups["recipe"]) if version == FORMAT_VERSION else {}
+        )
     except Exception as error:  # A damaged file raises whatever HDF5 or a layer above it meets.
-        raise InputError(f"{path}: the file is damaged, cut short or not netCDF ({str(error)[:200]})") from error
+        raise InputError(
+            f"{path}: the file is damaged, cut short or not netCDF ({str(error)[:200]})"
+        ) from error
     if version is None:
         raise InputError(f"{path}: this netCDF file was not written by neurodyn")
     if version != FORMAT_VERSION:
-        raise InputError(f"{path}: format version {version} is newer than this release reads; upgrade neurodyn")
+        raise InputError(
+            f"{path}: format version {version} is newer than this release reads; upgrade neurodyn"
+        )
 
     def job() -> Job:
         model, solver = Model.from_dict(recipe["model"]), Solver(**recipe["solver"])

@@ -41,17 +41,27 @@ class Labeller:
         geometry, system = self.setup.values.geometry, self.system
 
         def axes(layer: str, suffix: str = "") -> dict[str, int]:
-            return dict(zip((dim + suffix for dim in geometry[layer].dimensions(layer)), geometry[layer].shape, strict=True))
+            return dict(
+                zip(
+                    (dim + suffix for dim in geometry[layer].dimensions(layer)),
+                    geometry[layer].shape,
+                    strict=True,
+                )
+            )
 
         if key in system.owner:
             return axes(system.owner[key]) if self.setup.shapes[key] else {}
         projection = key.partition(".")[0]
         connection = system.connections[projection]
         if connection.form == "sparse":
-            return axes(connection.target_layer) | {f"{projection}_pre": self.setup.shapes[f"{projection}.w"][1]}
+            return axes(connection.target_layer) | {
+                f"{projection}_pre": self.setup.shapes[f"{projection}.w"][1]
+            }
         return axes(connection.target_layer) | axes(connection.source_layer, "_pre")
 
-    def dataset(self, arrays: Mapping[str, np.ndarray], lead: Mapping[str, int], coords: Mapping[str, Any]) -> xr.Dataset:
+    def dataset(
+        self, arrays: Mapping[str, np.ndarray], lead: Mapping[str, int], coords: Mapping[str, Any]
+    ) -> xr.Dataset:
         variables, cells = {}, {}
         order = {key: place for place, key in enumerate([*self.system.recorded, *self.system.state][::-1])}
         for key, array in sorted(arrays.items(), key=lambda item: -order.get(item[0], -1)):
@@ -66,9 +76,15 @@ class Labeller:
         coords: dict[str, Any] = {"trial": trials}
         if self.system.patterned:
             coords["epoch"] = ("trial", trials // self.setup.epoch_length)
-            seeds = self.grid.coordinates.get("seed") if self.grid and self.setup.protocol.order == "shuffle" else None
+            seeds = (
+                self.grid.coordinates.get("seed")
+                if self.grid and self.setup.protocol.order == "shuffle"
+                else None
+            )
             dims, seeds = ((seeds[0],), seeds[1]) if seeds else ((), [self.job.seed])
-            orders = np.array([self.setup.pattern_order(seed, self.job.start.epochs)[trials] for seed in seeds])
+            orders = np.array(
+                [self.setup.pattern_order(seed, self.job.start.epochs)[trials] for seed in seeds]
+            )
             coords["pattern"] = ((*dims, "trial"), orders if dims else orders[0])
         return coords
 
@@ -86,7 +102,9 @@ class Labeller:
             durations = self.outcome.durations
             arrays["end_time"] = durations[..., : None if phase is None else phase + 1].sum(axis=-1)
             arrays["duration"] = arrays["end_time"] if phase is None else durations[..., phase]
-        return self.dataset(arrays, {"trial": self.setup.trials}, self.trial_coordinates(np.arange(self.setup.trials)))
+        return self.dataset(
+            arrays, {"trial": self.setup.trials}, self.trial_coordinates(np.arange(self.setup.trials))
+        )
 
     def traces(self) -> xr.Dataset:
         if not self.outcome.traces:
@@ -108,6 +126,10 @@ class Labeller:
             own = array.shape[1:]
             like = [name for name in self.system.owner if self.setup.shapes[name] == own]
             layers = {self.system.owner[name] for name in like}
-            dims = list(self.cell_axes(like[0])) if len(layers) == 1 else [f"{key}_{axis}" for axis in range(len(own))]
+            dims = (
+                list(self.cell_axes(like[0]))
+                if len(layers) == 1
+                else [f"{key}_{axis}" for axis in range(len(own))]
+            )
             variables[key] = ((*self.run_dims, *dims), array.reshape(*self.run_shape, *own))
         return xr.Dataset(variables, self.grid.coordinates if self.grid and variables else None)

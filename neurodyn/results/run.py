@@ -61,7 +61,11 @@ class Run:
 
     @property
     def phases(self) -> dict[str, xr.Dataset]:
-        return {key.removeprefix("phases/"): self._group(key) for key in self._builders if key.startswith("phases/")}
+        return {
+            key.removeprefix("phases/"): self._group(key)
+            for key in self._builders
+            if key.startswith("phases/")
+        }
 
     @property
     def final(self) -> xr.Dataset:
@@ -152,9 +156,15 @@ class Run:
         columns = {"status": self.status}
         for key, array in values.items():
             cells = [dim for dim in array.dims if dim not in self.status.dims]
-            columns[f"mean({key})" if cells else str(key)] = array.mean(cells, skipna=False) if cells else array
+            columns[f"mean({key})" if cells else str(key)] = (
+                array.mean(cells, skipna=False) if cells else array
+            )
         table = xr.Dataset(columns).reset_coords()
-        table = table.to_dataframe(list(self.status.dims)).reset_index() if self.is_sweep else table.expand_dims("run").to_dataframe()
+        table = (
+            table.to_dataframe(list(self.status.dims)).reset_index()
+            if self.is_sweep
+            else table.expand_dims("run").to_dataframe()
+        )
         return table[[*(key for key in table if key not in columns), *columns]]
 
     def plot(self, *args: Any, **options: Any) -> Any:
@@ -174,11 +184,22 @@ class Run:
         return {key: self._group(key) for key in self._builders}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Run, (self.job, {key: group.copy for key, group in self.groups().items()}, self._history, self.versions)
+        return Run, (
+            self.job,
+            {key: group.copy for key, group in self.groups().items()},
+            self._history,
+            self.versions,
+        )
 
     def describe(self) -> list[tuple[str, str]]:
         solver = self.solver
-        pace = f"step {solver.step:g}" if solver.step else f"rtol {solver.rtol:g}" if solver.rtol else "automatic step"
+        pace = (
+            f"step {solver.step:g}"
+            if solver.step
+            else f"rtol {solver.rtol:g}"
+            if solver.rtol
+            else "automatic step"
+        )
         rows = [("solver", f"{solver.method}, {pace}, {solver.precision}; seed {self.seed}")]
         if self.is_sweep:
             failed = int((self._group("status")["code"] != 0).sum())
@@ -186,7 +207,9 @@ class Run:
             rows.append(("runs", f"{self.status.size} ({sizes}), {failed} failed"))
         for key, group in self.groups().items():
             if group.data_vars and key != "status":
-                sizes = ", ".join(f"{group.sizes[dim]} {word}" for dim, word in _COUNTS.items() if dim in group.dims)
+                sizes = ", ".join(
+                    f"{group.sizes[dim]} {word}" for dim, word in _COUNTS.items() if dim in group.dims
+                )
                 label = f"phases[{key.removeprefix('phases/')!r}]" if "/" in key else key
                 rows.append((label, ", ".join(map(str, group.data_vars)) + (f" ({sizes})" if sizes else "")))
         return rows
@@ -197,7 +220,10 @@ class Run:
 
     def _repr_html_(self) -> str:
         cell = '<td style="text-align:left">'
-        rows = "".join(f"<tr>{cell}<code>{html.escape(a)}</code></td>{cell}{html.escape(b)}</td></tr>" for a, b in self.describe())
+        rows = "".join(
+            f"<tr>{cell}<code>{html.escape(a)}</code></td>{cell}{html.escape(b)}</td></tr>"
+            for a, b in self.describe()
+        )
         title = f"{'Sweep' if self.is_sweep else 'Run'} of {html.escape(self.job.model.name)}"
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><table>{rows}</table></div>'
 

@@ -25,10 +25,20 @@ def select(sweep: Run, labels: Mapping[str, Any]) -> Run:
         if status.item() != "ok":
             raise SimulationError(f"that run failed: {status.item()}")
         values = groups.pop("status")
-        parameters = {key: values[f"value of {key}"].values for key in job.model.parameters if f"value of {key}" in values}
-        parameters |= {key: status[key].values for key in job.model.parameters if key in status.coords and key not in parameters}
+        parameters = {
+            key: values[f"value of {key}"].values
+            for key in job.model.parameters
+            if f"value of {key}" in values
+        }
+        parameters |= {
+            key: status[key].values
+            for key in job.model.parameters
+            if key in status.coords and key not in parameters
+        }
         seed = int(status["seed"]) if "seed" in status.coords else job.seed
         job = dataclasses.replace(job, parameters={**job.parameters, **parameters}, seed=seed)
         if "t" in groups["traces"].coords:
-            groups["traces"] = groups["traces"].assign_coords(time=groups["traces"]["t"].values).drop_vars("t")
+            groups["traces"] = (
+                groups["traces"].assign_coords(time=groups["traces"]["t"].values).drop_vars("t")
+            )
     return Run(job, {key: group.copy for key, group in groups.items()}, {}, sweep.versions)
