@@ -74,7 +74,7 @@ def _settle(
         return put(labels, doubtful[doubt], strongest(-((x - centres) ** 2).sum(axis=1))[0])
 
     labels = lax.fori_loop(0, doubts, measure_again, nearest.astype(jnp.int32))
-    moved, moves = _where(labels != jobs[1], count)
+    moved, moves = _where((labels != jobs[1]) & (jobs[1] >= 0), count)
     zeros = jnp.zeros((len(centres) + 1, centres.shape[1]))
     return labels, _transfer(
         samples, zeros, jnp.stack([jobs[0][moved], jobs[1][moved], labels[moved]]), moves
@@ -83,7 +83,8 @@ def _settle(
 
 @kernel
 def assign(samples: Samples, norms: Array, centres: Array, jobs: Array, count: Array) -> tuple:
-    """Assign `count` samples. `jobs` is (2, tiles, tile): their rows, and the clusters they are in now.
+    """Assign `count` samples. `jobs` is (2, tiles, tile): their rows, and their present clusters, or -1
+    if the sums are not needed.
 
     Returns the fields of `nearest.Ranking`, and the by-product of `in_one_piece`.
     """

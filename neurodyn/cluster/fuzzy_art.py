@@ -103,10 +103,14 @@ class FuzzyART(OnlineClusterer):
         low, high = self._bounds_for(X) if first else self.bounds_
         if not first and self.complement != self._complemented:
             raise InputError("complement has changed since the fit began; call fit to start again")
-        if (X.min(axis=0) < low).any() or (X.max(axis=0) > high).any():
+        # A scaler's 1.0000000000000002, or a bound that was rounded to float32, is no reason to refuse.
+        rounding = np.finfo(X.dtype).eps if X.dtype.kind == "f" else 0
+        slack = 1e-6 * high - 1e-6 * low + rounding * np.maximum(abs(low), abs(high))
+        if (X.min(axis=0) < low - slack).any() or (X.max(axis=0) > high + slack).any():
             remedy = "rescale the samples or set bounds" + " (bounds='data' takes their range)" * first
             span = f" [{low[0]:g}, {high[0]:g}]" if np.ptp(low) == np.ptp(high) == 0 else ""
-            refuse(X, (low > X) | (high < X), lambda value: f"{value} is outside the bounds{span}; {remedy}")
+            outside = (low - slack > X) | (high + slack < X)
+            refuse(X, outside, lambda value: f"{value} is outside the bounds{span}; {remedy}")
 
     def _start(self, X: np.ndarray) -> Nodes:
         self.bounds_, self._complemented = self._bounds_for(X), bool(self.complement)
@@ -114,7 +118,7 @@ class FuzzyART(OnlineClusterer):
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         low, high = self.bounds_ / 2  # halved, so that a range cannot overflow
-        unit = (np.divide(X, 2, dtype=float) - low) / np.where(high > low, high - low, 1)
+        unit = ((np.divide(X, 2, dtype=float) - low) / np.where(high > low, high - low, 1)).clip(0, 1)
         return np.hstack([unit, 1 - unit]) if self._complemented else unit
 
     def _rule(self) -> Rule:

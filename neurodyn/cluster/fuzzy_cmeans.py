@@ -6,7 +6,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from numpy.typing import ArrayLike
 
 from neurodyn.cluster.kernels import blocks, kernel, padded, power_of_two
@@ -19,12 +19,14 @@ from neurodyn.cluster.validation import check_number
 @kernel
 def _share(rows: Array, count: Array, centres: Array, m: Array) -> tuple[Array, Array, Array, Array]:
     """A block's memberships u, and its parts of the sums over samples of uᵐx, uᵐ and uᵐd²."""
-    squares = ((rows[:, None] - centres) ** 2).sum(axis=2)
-    least = squares.min(axis=1, keepdims=True)
-    closeness = jnp.where(squares == least, 1, least / squares) ** (1 / (m - 1))
-    memberships = closeness / closeness.sum(axis=1, keepdims=True)
-    weights = jnp.where(jnp.arange(len(rows))[:, None] < count, memberships**m, 0)
-    return memberships, weights.T @ rows, weights.sum(axis=0), (weights * squares).sum()
+    squares = ((rows - centres[:, None]) ** 2).sum(axis=2)
+    least = squares.min(axis=0)
+    ratios = jnp.where(squares == least, 1, least / squares)
+    # Powers are most of the cost, so uᵐ is formed without a second one for every pair.
+    closeness = lax.cond(m == 2, lambda: ratios, lambda: ratios ** (1 / (m - 1)))
+    total = closeness.sum(axis=0)
+    weights = closeness * ratios * jnp.where(jnp.arange(len(rows)) < count, total**-m, 0)
+    return (closeness / total).T, weights @ rows, weights.sum(axis=1), (weights * squares).sum()
 
 
 class FuzzyCMeans(BatchClusterer):

@@ -75,14 +75,18 @@ def power_of_two(size: float, least: int = 1, most: float = math.inf) -> int:
     return int(min(max(1 << max(math.ceil(size) - 1, 0).bit_length(), least), most))
 
 
-def padded(array: np.ndarray, rows: int, dtype: DTypeLike | None = None) -> np.ndarray:
-    """A copy that is filled up to `rows` with zeros, and aligned so that JAX need not copy it again."""
-    shape, dtype = (rows, *array.shape[1:]), np.dtype(dtype or array.dtype)
-    size = math.prod(shape) * dtype.itemsize
-    raw = np.zeros(size + 64, np.uint8)
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """An unfilled array that JAX on a CPU can use without copying it."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    result = raw[start : start + size].view(dtype).reshape(shape)
-    result[: len(array)] = array
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def padded(array: np.ndarray, rows: int, dtype: DTypeLike | None = None) -> np.ndarray:
+    """An `aligned` copy that is filled up to `rows` with zeros."""
+    result = aligned((rows, *array.shape[1:]), dtype or array.dtype)
+    result[: len(array)], result[len(array) :] = array, 0
     return result
 
 

@@ -55,7 +55,9 @@ class BatchClusterer(CentreDistances, Clusterer):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the centres of X."""
-        points = Points(self._validated(X, first=True), int(self.n_clusters))
+        X = self._validated(X, first=True)
+        given = None if isinstance(self.init, str) else np.asarray(self.init, float)
+        points = Points(X, int(self.n_clusters), starts=given)
         solutions = (self._refine(points, start) for start in self._starts(points))
         best = next(solutions)
         for solution in solutions:

@@ -47,9 +47,8 @@ class Partition:
             self._start_from(points.transfer(np.arange(points.count), np.full(points.count, k), self.labels))
 
     def means(self, otherwise: np.ndarray) -> np.ndarray:
-        means = self._sums[:-1] * (1 / np.maximum(self.sizes, 1))[:, None]
-        means[self.sizes == 0] = otherwise[self.sizes == 0]
-        return means
+        means = self._sums[:-1] / np.maximum(self.sizes, 1.0)[:, None]
+        return means if self.sizes.all() else np.where(self.sizes[:, None] > 0, means, otherwise)
 
     def fill_empty_clusters(self, centres: np.ndarray) -> np.ndarray:
         """Give each empty cluster one of the samples that lie farthest from their centres. Returns them."""

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from neurodyn.cluster import assignment
-from neurodyn.cluster.kernels import on_all_cores, padded, power_of_two
+from neurodyn.cluster.kernels import aligned, on_all_cores, padded, power_of_two
 from neurodyn.cluster.validation import safe_scale
 
 TILE_VALUES = 2**15  # a tile of samples and its distances stay in a core's own cache
@@ -36,32 +36,68 @@ def rescaled(X: np.ndarray, scale: float) -> np.ndarray:
         return X if scale == 1 else np.multiply(X, scale, dtype=float)
 
 
+def _varying_features(X: np.ndarray, starts: np.ndarray | None) -> tuple[np.ndarray, float]:
+    """The features that can matter to a fit (an image's blank border cannot), and their safe scale."""
+    if X.shape[1] < 64:  # narrow rows make the search cost more than it saves
+        return np.arange(X.shape[1]), safe_scale(X)
+    low, high = X.min(axis=0), X.max(axis=0)
+    varying = (low < high) | (starts is not None and (starts != low).any(axis=0))
+    features = np.flatnonzero(varying) if varying.any() else np.arange(1)
+    return features, safe_scale(low[features], high[features])
+
+
 class Points:
     """Samples on the device. Centres are in its frame: scaled to a safe size, about a typical sample."""
 
-    def __init__(self, X: np.ndarray, n_clusters: int, like: np.ndarray | None = None) -> None:
-        """The frame is made to suit `like`, or else X."""
-        self.count, self.n_clusters = len(X), n_clusters
-        self.scale = safe_scale(X if like is None else like)
-        X = rescaled(X, self.scale)
-        self._host = padded(X, power_of_two(len(X), 256), np.result_type(X.dtype, np.float32))
-        few = X if like is None else rescaled(like, self.scale)
-        few = np.sort(few[:: len(few) // 16 + 1], axis=0)
-        origin = few[len(few) // 2].astype(self._host.dtype)
+    def __init__(
+        self,
+        X: np.ndarray,
+        n_clusters: int,
+        *,
+        starts: np.ndarray | None = None,
+        like: np.ndarray | None = None,
+    ) -> None:
+        """The frame suits a fit to X, from any given `starts`, or else the fitted centres in `like`."""
+        self.count, self.n_clusters, self._first = len(X), n_clusters, X[0].astype(float)
+        everything = np.arange(X.shape[1])
+        features, self.scale = (
+            _varying_features(X, starts) if like is None else (everything, safe_scale(like))
+        )
+        self._features, dtype = features, np.result_type(X.dtype, np.float32 if self.scale == 1 else float)
+
+        def framed(rows: np.ndarray) -> np.ndarray:
+            return rescaled(
+                rows if len(features) == X.shape[1] else rows.take(features, axis=1, mode="clip"), self.scale
+            )
+
+        def copy(part: slice) -> None:
+            self._host[part] = framed(X[part])
+
+        # Rounded up, so that like counts share their kernels. The spare rows are never touched.
+        self._host = aligned((power_of_two(len(X), 256), len(features)), dtype)
+        step = max(4 * TILE_VALUES // X.shape[1], 1)
+        on_all_cores(copy, len(X), step, 4 * step)
+        few = X if like is None else like
+        few = np.sort(framed(few[:: len(few) // 16 + 1]), axis=0)
+        origin = few[len(few) // 2].astype(dtype)
         self.origin = origin.astype(float)
-        self._tile = power_of_two(TILE_VALUES / (X.shape[1] + 4 * n_clusters), 32, min(len(self._host), 2048))
+
+        size = TILE_VALUES / (len(features) + 4 * n_clusters)
+        self._tile = power_of_two(size, 32, min(len(self._host), 2048))
         self._most = min(TILES_PER_CALL * self._tile, len(self._host))
         with jax.enable_x64(True):
             self._samples = assignment.Samples(*map(jax.device_put, (self._host, origin)))
-        nowhere = np.zeros((n_clusters, X.shape[1]))
+        nowhere = np.zeros((n_clusters, len(features)))
         self.norms = np.sqrt(self.squared_errors(nowhere, np.zeros(len(X), int)))
         self._norms = jax.device_put(padded(np.minimum(self.norms, 1e38), len(self._host), np.float32))
 
     def into_frame(self, centres: np.ndarray) -> np.ndarray:
-        return rescaled(centres, self.scale) - self.origin
+        return rescaled(centres.take(self._features, axis=1), self.scale) - self.origin
 
     def out_of_frame(self, centres: np.ndarray) -> np.ndarray:
-        return (centres + self.origin) / self.scale
+        whole = np.tile(self._first, (len(centres), 1))
+        whole[:, self._features] = (centres + self.origin) / self.scale
+        return whole
 
     def rows(self, which: slice | np.ndarray) -> np.ndarray:
         """Some samples, as float64 in the frame."""
@@ -70,7 +106,7 @@ class Points:
     def variance(self, total: np.ndarray) -> float:
         """The mean of the features' variances, given the sum of all samples."""
         mean = total / self.count
-        return max(float(np.mean(self.norms**2) - (mean * mean).sum()), 0) / len(mean)
+        return max(float(np.mean(self.norms**2) - (mean * mean).sum()), 0) / len(self._first)
 
     def squared_errors(self, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Each sample's squared distance from its own centre."""
@@ -116,7 +152,7 @@ class Points:
 
 def nearest_centres(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
     points = Points(X, len(centres), like=centres)
-    return points.rank(points.into_frame(centres)).labels
+    return points.rank(points.into_frame(centres), np.arange(len(X)), np.full(len(X), -1)).labels
 
 
 class CentreDistances(ClassNamePrefixFeaturesOutMixin, TransformerMixin):

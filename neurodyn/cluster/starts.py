@@ -33,7 +33,7 @@ def check_start(init: Any, n_clusters: int, X: np.ndarray, named: Collection[str
 
 
 def drawn_rows(points: Points, init: str, random_state: Any) -> Iterator[np.ndarray]:
-    """Endless draws of the samples to start from: the ones that scikit-learn draws from the same seed."""
+    """Endless draws of the samples to start from: those that scikit-learn draws in float64."""
     random = check_random_state(random_state)
     while init == "random":
         yield random.choice(points.count, points.n_clusters, False, np.full(points.count, 1 / points.count))

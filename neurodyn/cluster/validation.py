@@ -82,7 +82,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
             X = check_array(X, dtype=np.float64, ensure_all_finite=False)
         if not first:
             validate_data(self, given, skip_check_array=True, reset=False)
-        if X.dtype.kind == "f" and not (np.isfinite(X.min()) and np.isfinite(X.max())):
+        if X.dtype.kind == "f" and not np.isfinite(np.einsum("ij->", X)):  # the quickest pass that NaN spoils
             refuse(X, ~np.isfinite(X), lambda value: f"{'NaN' if np.isnan(value) else value} is not allowed")
         self._check_samples(X, first)
         if first:

@@ -111,6 +111,13 @@ def test_fuzzy_art_bounds_put_prototypes_in_the_units_of_the_data():
     np.testing.assert_array_equal(FuzzyART(bounds="data").fit(X).labels_, by_hand.labels_)
 
 
+def test_rounding_at_a_bound_is_not_refused():
+    assert FuzzyART().fit([[1 + 2e-16, -1e-17]]).templates_.tolist() == [[1, 0, 0, 1]]
+    X = np.array([[0.1], [7.9]])
+    assert FuzzyART(bounds="data").fit(X).predict(X.astype(np.float32)).tolist() == [0, 1]
+    assert FuzzyART(bounds="data").fit(X.astype(np.float32)).predict(X).tolist() == [0, 1]
+
+
 def test_a_distributed_code_follows_the_threshold_laws():
     model = DistributedART(0.9, n_active=2, power=4).fit([[0.3], [0.5]])
     w, x = model.templates_, np.array([0.42, 0.58])

@@ -23,6 +23,7 @@ from neurodyn.cluster import (
     Leader,
     purity,
 )
+from neurodyn.cluster.validation import DomainError
 from neurodyn.errors import InputError
 
 ONLINE = [
@@ -62,6 +63,15 @@ def test_scikit_learns_checks(model):
     check_estimator(model, expected_failed_checks=apart)
     if apart:
         check_clustering(type(model).__name__, clone(model).set_params(bounds=(-3, 3)))
+
+
+@each([ART1(), FuzzyART()])
+@pytest.mark.filterwarnings("ignore")
+def test_only_the_domain_rules_checks_out(model):
+    for result in check_estimator(model, on_fail=None):
+        if result["status"] == "failed":
+            error = result["exception"]
+            assert isinstance(error.__cause__ or error, DomainError), result["check_name"]
 
 
 @each(ONLINE)

@@ -79,6 +79,16 @@ def test_empty_clusters_are_relocated(algorithm):
     np.testing.assert_array_equal(model.predict(BLOBS), model.labels_)
 
 
+def test_constant_features_count_only_where_the_start_differs_from_them():
+    X = np.hstack([np.full((500, 70), 5.0), BLOBS])
+    start = X[:7].copy()
+    start[0, 3] += 1
+    theirs, ours = sklearn.cluster.KMeans(7, init=start).fit(X), KMeans(7, init=start).fit(X)
+    assert np.abs(ours.cluster_centers_ - theirs.cluster_centers_).max() < 1e-12
+    assert ours.n_iter_ == theirs.n_iter_
+    assert KMeans(1).fit(X[:, :70]).cluster_centers_.tolist() == [[5] * 70]
+
+
 def test_relocation_is_scikit_learns():
     start = np.vstack([BLOBS[:6], [1e3, 0]])
     theirs = sklearn.cluster.KMeans(7, init=start).fit(BLOBS)
