@@ -44,6 +44,19 @@ def _smoothstep(xp: Any, x: Any, low: Any, high: Any) -> Any:
     return share * share * (3 - 2 * share)
 
 
+def _denominator(xp: Any, x: Any) -> Any:
+    """The least q that makes q*x whole but for rounding, by Euclid's algorithm, whose remainders are exact."""
+    slack = 4 * xp.finfo(x.dtype).eps * abs(x)
+    before, q, divisor, rest = 0, xp.ones_like(x), 1, xp.fmod(abs(x), 1)
+    for _ in range(40):  # Enough for the golden ratio, the slowest case.
+        going = rest > slack * q
+        safe = xp.where(going, rest, 1)
+        left = xp.fmod(divisor, safe)
+        before, q = q, xp.where(going, xp.round((divisor - left) / safe) * q + before, q)
+        divisor, rest = safe, xp.where(going, left, 0)
+    return q
+
+
 _SAME_NAME = "abs exp expm1 log log1p log2 log10 sqrt sin cos tan sinh cosh tanh sign floor ceil round"
 _OPERATORS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "^": "power", "%": "mod"}
 _OPERATORS |= {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
@@ -69,6 +82,7 @@ ELEMENTWISE: dict[str, Function] = {
     "relu": Function(1, 1, lambda xp, x: xp.maximum(x, 0)),
     "heaviside": Function(1, 1, lambda xp, x: x > 0),
     "smoothstep": Function(3, 3, _smoothstep),
+    "denominator": Function(1, 1, _denominator),
     "where": Function(3, 3, lambda xp, condition, yes, no: xp.where(condition != 0, yes, no)),
 }
 REDUCTIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
