@@ -15,7 +15,7 @@ from neurodyn.errors import (
 )
 
 if TYPE_CHECKING:
-    from neurodyn.api import simulate
+    from neurodyn.api import simulate, sweep
     from neurodyn.model.catalogue import load, loads
     from neurodyn.model.model import Model
     from neurodyn.model.parts import Constraint, Layer, Phase, Projection, Protocol, Record, Series, Solver
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that checking a model does not wait for JAX.
 _HOMES = {
-    "api": ["simulate"],
+    "api": ["simulate", "sweep"],
     "model.catalogue": ["load", "loads"],
     "model.model": ["Model"],
     "model.parts": ["Constraint", "Layer", "Phase", "Projection", "Protocol", "Record", "Series", "Solver"],

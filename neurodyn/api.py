@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import warnings
+from contextlib import closing
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from neurodyn.engine.batch import Batch
+from neurodyn.engine.grid import Grid
+from neurodyn.engine.planning import refuse_unless_fits
+from neurodyn.engine.spread import cluster_streams, local_streams, run_locally, run_on_cluster
+from neurodyn.results.checkpoints import Checkpoints
+from neurodyn.results.gathering import Gathering
 from neurodyn.engine.job import Job, Start, find_devices
 from neurodyn.engine.single import SingleRun
-from neurodyn.errors import InputError, ModelError, suggest
+from neurodyn.errors import FailedRunsWarning, InputError, ModelError, suggest
 from neurodyn.model.catalogue import load
-from neurodyn.model.kinds import VALUE, describe_shape, is_sparse
+from neurodyn.model.kinds import VALUE, describe_shape, is_sparse, whole
 from neurodyn.model.model import SEED, Model
 from neurodyn.model.parts import Protocol, Solver
 from neurodyn.model.shapes import squeezed
@@ -151,3 +159,82 @@ def run_job(job: Job, device: Any = None, progress: bool | None = False) -> Run:
         single = SingleRun(job, find_devices(device)[0], report)
         outcome = single.outcome()
     return Run(job, Labeller(job, outcome, single.traced).groups(), outcome.history)
+
+
+def sweep(
+    model: ModelLike,
+    over: Mapping[Any, Any],
+    *,
+    paired: bool = False,
+    summaries: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    client: Any = None,
+    device: Any = None,
+    workers: int | None = None,
+    chunk_size: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Run:
+    """Run a model for every combination of some values, in one compiled program.
+
+    A run that fails is NaN, with the reason in `status`, and is counted in a `FailedRunsWarning`.
+
+    Args:
+        model: A `Model`, a model file, or a shipped model's name.
+        over: The values of each parameter, or of `seed`. A tuple of names takes rows of values that go together.
+        paired: Go through all the lists together, and not through their combinations.
+        summaries: Keep only these: expressions in the values at the end, or functions of a dictionary of them.
+        out: A folder that keeps finished chunks, from which the same call resumes.
+        client: A Dask client to spread the chunks over.
+        device: "cpu", "gpu" or JAX devices. By default all local devices of JAX's default kind.
+        workers: The number of chunks under way at once here. By default one per core, or per GPU.
+        chunk_size: Runs per chunk. Neither this nor `workers` changes the result.
+        progress: Whether to show a progress bar. By default a long sweep does.
+        **options: `parameters`, `seed`, `solver`, `protocol`, `patterns`, `start` and `learn`, as in `simulate`.
+
+    >>> runs = sweep("malsburg1973", {"p": [0.3, 0.4], "seed": range(3)}, protocol={"epochs": 1})
+    >>> runs.final["E.x"].dims
+    ('p', 'seed', 'E')
+    """
+    for key in {*(options.get("parameters") or ())}.intersection(over if isinstance(over, Mapping) else ()):
+        raise InputError(f"sweep: '{key}' is both varied and set; give it once")
+    batch = plan_sweep(make_job(model, **options), over, paired, summaries)
+    return run_sweep(batch, out, client, device, workers, chunk_size, progress)
+
+
+def plan_sweep(job: Job, over: Mapping[Any, Any], paired: bool, summaries: Mapping[str, Any] | None) -> Batch:
+    grid = Grid(over, paired)
+    grid.check(job.setup)
+    first = {key: values[0] for key, values in grid.members(np.zeros(1, int)).items() if key != "seed"}
+    if reshaped := {key: value for key, value in first.items() if value.shape != job.setup.shapes[key]}:
+        job = dataclasses.replace(job, parameters={**job.parameters, **reshaped})
+    batch = Batch(job, grid, summaries)
+    refuse_unless_fits(grid.size * batch.result_bytes, "keep only 'summaries', record less, or use fewer values")
+    return batch
+
+
+def run_sweep(
+    batch: Batch, out: str | Path | None, client: Any, device: Any, workers: int | None, chunk_size: int | None, progress: bool | None
+) -> Run:
+    grid = batch.grid
+    workers, chunk_size = (None if n is None else whole(1).convert(n, (k,)) for k, n in (("workers", workers), ("chunk_size", chunk_size)))
+    streams = local_streams("cpu" if client else device, cluster_streams(client) if client else workers)
+    gathering = Gathering(batch)
+    checkpoints = None if out is None else Checkpoints(out, batch)
+    for runs, chunk in checkpoints.stored() if checkpoints else ():
+        gathering.add(runs, chunk)
+    chunks = gathering.missing(chunk_size or batch.chunk_size(streams[0], len(streams)))
+    arriving = run_on_cluster(batch, chunks, client, device) if client else run_locally(batch, chunks, streams)
+    with progress_bar(grid.size, "runs", progress) as report, closing(arriving):  # type: ignore[type-var]
+        report(gathering.count)
+        for runs, chunk in arriving:
+            if checkpoints:
+                checkpoints.store(runs, chunk)
+            gathering.add(runs, chunk)
+            report(gathering.count)
+    reasons, codes = gathering.reasons()
+    if failed := np.count_nonzero(codes):
+        commonest = reasons[1 + np.bincount(codes)[1:].argmax()]
+        message = f"{failed} of {grid.size} runs failed and are NaN (see status). Most often: {commonest}"
+        warnings.warn(message, FailedRunsWarning, stacklevel=3)
+    return gathering.run()

@@ -37,22 +37,20 @@ def apart(function: Function) -> Function:
     return xla_metadata_call(function, inlineable="false") if _TRACING_FOR_CPU.get() else function  # type: ignore[no-any-return]
 
 
-def _as_one_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    # XLA aborts the process if such a kernel has an argument that it never uses, so all are handed back.
-    kernel = xla_metadata_call(
-        lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false"
-    )
-    return lambda *args: jax.lax.optimization_barrier(kernel(*args))[0]
+def as_one_kernel(function: Function, wanted: bool) -> Function:
+    """Build a function, loops included, as one kernel: on a small network XLA spends most of its time between them.
 
-
-def compile_for(
-    function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any
-) -> Any:
-    """`jax.jit` with our options.
-
-    On a small network XLA's CPU runtime spends most of its time between kernels. `one_kernel` builds the whole
-    function, loops included, as one; it must hold no FFT, scatter, factorisation or large matrix product.
+    It must hold no FFT, scatter, factorisation or large matrix product, and must close over no traced value.
     """
+    if not (wanted and _TRACING_FOR_CPU.get()):
+        return function
+    # XLA aborts the process if such a kernel has an argument that it never uses, so all are handed back.
+    kernel = xla_metadata_call(lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false")
+    return lambda *args: jax.lax.optimization_barrier(kernel(*args))[0]  # type: ignore[return-value]
+
+
+def compile_for(function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any) -> Any:
+    """`jax.jit` with our options. `one_kernel` says that the function uses `as_one_kernel`."""
     if platform != "cpu":
         return jax.jit(function, **options)
     flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
@@ -62,7 +60,7 @@ def compile_for(
     def program(*args: Any) -> Any:
         token = _TRACING_FOR_CPU.set(True)
         try:
-            return (_as_one_kernel(function) if one_kernel else function)(*args)
+            return function(*args)
         finally:
             _TRACING_FOR_CPU.reset(token)
 

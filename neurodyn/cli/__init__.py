@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from neurodyn.cli import cluster, describe, run
+from neurodyn.cli import cluster, describe, run, sweep
 from neurodyn.errors import InputError, NeurodynError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(sweep.sweep)
 app.command()(describe.check)
 app.command()(describe.show)
 app.command("list")(describe.list_models)

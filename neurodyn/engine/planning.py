@@ -77,10 +77,10 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
     return Plan(network, **plan | fields)
 
 
-def make_schedule(job: Job, plan: Plan, traced: np.ndarray) -> Schedule:
+def make_schedule(job: Job, plan: Plan, traced: np.ndarray, solver: Solver | None = None) -> Schedule:
     places = np.full(plan.trials, -1, np.int32)
     places[traced] = np.arange(len(traced))
-    numbers = Limits(*(getattr(job.settled, key) or np.inf for key in Limits._fields))
+    numbers = Limits(*(getattr(solver or job.settled, key) or np.inf for key in Limits._fields))
     order = padded(job.setup.pattern_order(job.seed, job.start.epochs), plan.trials)
     return Schedule(
         order[:, None], places, np.array([job.seed]), np.int64(job.start.trials), np.array(numbers, float)

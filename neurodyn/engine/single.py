@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from neurodyn.compilation import compile_for, our_settings
+from neurodyn.compilation import as_one_kernel, compile_for, our_settings
 from neurodyn.engine import planning
 from neurodyn.engine.job import Job
 from neurodyn.engine.pace import fastest_rate
@@ -60,7 +60,8 @@ def _program(plan: Plan, platform: str) -> Any:
     def advance(progress: Progress, arrays: Any, schedule: Schedule, stop: Any, budget: Any) -> Progress:
         return Trials(plan, arrays, schedule).advance(progress, stop, budget)
 
-    return compile_for(advance, platform, one_kernel=planning.is_one_kernel(plan), donate_argnums=0)
+    whole = planning.is_one_kernel(plan)
+    return compile_for(lambda *args: as_one_kernel(advance, whole)(*args), platform, one_kernel=whole, donate_argnums=0)
 
 
 def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:

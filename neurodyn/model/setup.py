@@ -210,7 +210,7 @@ class Setup:
         for place, stage in enumerate(self.system.stages):
             for key in stage.series:
                 samples, interval = len(arrays[f"series:{place}:{key}"]), arrays[f"interval:{place}:{key}"]
-                if samples * interval < arrays[f"duration:{place}"] * (1 - 1e-9):
+                if not self.lasts(arrays[f"series:{place}:{key}"], interval, arrays[f"duration:{place}"]):
                     cause = f"{samples} samples last {samples * interval:g}, less than the phase's {arrays[f'duration:{place}']:g}"
                     raise fault(
                         f"{cause}; shorten the phase or add samples",
@@ -234,6 +234,10 @@ class Setup:
                     formula.keys,
                     0,
                 )
+
+    @staticmethod
+    def lasts(series: Any, interval: Any, duration: Any) -> Any:
+        return len(series) * interval >= duration * (1 - 1e-9)
 
     @staticmethod
     def holds(formula: Formula, xp: Any, arrays: Mapping[str, Any]) -> Any:

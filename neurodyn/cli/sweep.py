@@ -1,0 +1,108 @@
+"""neurodyn sweep"""
+
+from __future__ import annotations
+
+import sys
+import time
+import warnings
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from neurodyn.cli.options import Device, ModelName, Seed, Settings, SolverSettings, job_from_options, split_assignments
+from neurodyn.errors import FailedRunsWarning, InputError, SimulationError
+
+MAX_VALUES = 10**8
+_OVER = "What to vary: a:b:n is n values with both ends, a:b the integers with both ends, or a list a,b,c. May be repeated."
+
+
+def parse_values(name: str, text: str) -> Any:
+    import numpy as np
+
+    try:
+        if ":" not in text:
+            return [float(part) for part in text.strip("[]").split(",")]
+        *ends, count = text.split(":") if text.count(":") > 1 else (*text.split(":"), "")
+        if not count:
+            first, last = map(int, ends)
+            values = range(first, last + 1)
+            if 0 < len(values) <= MAX_VALUES:
+                return values
+        elif 0 < int(count) <= MAX_VALUES and np.isfinite([*map(float, ends)]).all():
+            low, high = map(float, ends)
+            rounding = 12 - int(np.ceil(np.log10(max(abs(low), abs(high), 1e-290))))
+            spaced = np.linspace(low, high, int(count)).round(rounding) + 0.0
+            spaced[[0, -1]] = low, high if int(count) > 1 else low
+            return spaced
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f"--over {name}={text[:80]}: expected a:b:n (1 to {MAX_VALUES:,} values), a:b (whole numbers, a <= b) or a,b,c")
+
+
+def _client(address: str | None) -> Any:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=20)
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install neurodyn[dask]") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {address}: cannot connect ({error})") from None
+
+
+def sweep(
+    model: ModelName,
+    over: Annotated[list[str], typer.Option(metavar="NAME=VALUES", help=_OVER)],
+    summary: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=EXPRESSION", help="Keep only this of each run. May be repeated.")
+    ] = None,
+    paired: Annotated[bool, typer.Option("--paired", help="Go through the lists together.")] = False,
+    settings: Settings = None,
+    seed: Seed = 0,
+    solver: SolverSettings = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Output folder; the same command resumes there. Default: one under results/.")
+    ] = None,
+    device: Device = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Default: one per core, or per GPU.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread the runs over.")] = None,
+    figures: Annotated[bool, typer.Option(help="Draw the figure.")] = True,
+) -> None:
+    """Run a model over many parameter values. Writes run.nc, sweep.csv and a figure."""
+    values = {name: parse_values(name, text) for name, text in split_assignments(over, "--over").items()}
+    for name in values.keys() & split_assignments(settings, "--set").keys():
+        raise InputError(f"'{name}' is given to both --over and --set; give it once")
+    summaries = split_assignments(summary, "--summary") or None
+    job = job_from_options(model, settings, seed, solver)
+    from neurodyn.api import plan_sweep, run_sweep
+    from neurodyn.results.checkpoints import default_folder
+    from neurodyn.storage import atomic_write
+
+    batch = plan_sweep(job, values, paired, summaries)
+    folder = out or default_folder(Path(model).stem, batch)
+    began = time.perf_counter()
+    with _client(scheduler) as client, warnings.catch_warnings(action="ignore", category=FailedRunsWarning):
+        runs = run_sweep(batch, folder, client, device, workers, None, True)
+    print(f"{job.model.name}: {runs.describe()[1][1]}, in {time.perf_counter() - began:.1f} s")
+    table = runs.to_frame()
+    # What a finished sweep wrote before is the same, and stays.
+    if not (folder / "run.nc").exists():
+        runs.save(folder / "run.nc")
+    if not (folder / "sweep.csv").exists():
+        with atomic_write(folder / "sweep.csv") as partial:
+            table.to_csv(partial, index=False)
+    failures = table["status"][table["status"] != "ok"].value_counts()
+    for reason, count in failures.items():
+        print(f"warning: {count} run(s) failed and are NaN: {reason}", file=sys.stderr)
+    if failures.sum() == len(table):
+        raise SimulationError(f"every run failed; {folder / 'sweep.csv'} lists them")
+    print(table.iloc[:, table.columns.get_loc("status") + 1 :].agg(["min", "mean", "max"]).T.to_string(float_format="{:.5g}".format))
+    if figures and not (folder / "sweep.png").exists():
+        from neurodyn.plot.style import save_figure
+
+        save_figure(runs.plot(), folder / "sweep.png")
+    print(f"Wrote {folder}: run.nc, sweep.csv{', sweep.png' * figures}")
