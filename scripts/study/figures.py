@@ -28,6 +28,7 @@ def image_rows(rows: Mapping[str, np.ndarray], signed: bool = False) -> Figure:
     ax.set(xticks=[], frame_on=False)
     ax.set_yticks(side * (np.arange(len(rows)) + 0.5), list(rows))
     ax.tick_params(length=0)
+    figure.set_layout_engine("compressed")
     return figure
 
 
