@@ -20,6 +20,8 @@ PARTS = {
     "clusters": "digit_clusters",
     "features": "digit_features",
     "words": "grimm",
+    "instar": "instar",
+    "rules": "learning_rules",
 }
 
 

@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Plan:
-    """The sizes of the experiments. The defaults are the study's."""
+    """The sizes of the experiments. The defaults are the full run's."""
 
     images: int = 5000
     seeds: range = range(3)
@@ -31,6 +31,8 @@ class Plan:
     hidden_units: int = 1000
     k_means_codes: tuple[tuple[int, ...], ...] = ((16, 32, 64, 128), (2, 4, 8, 16, 32, 64, 128), (8, 16, 32))
     mixture_codes: tuple[int, ...] = (8, 16, 32)
+    competition_times: tuple[float, ...] = (10, 1, 1e-2, 1e-4)
+    learning_epochs: int = 100
 
 
 FULL = Plan()
@@ -45,6 +47,8 @@ QUICK = Plan(
     hidden_units=200,
     k_means_codes=((10, 30),),
     mixture_codes=(10, 30),
+    competition_times=(1, 1e-4),
+    learning_epochs=20,
 )
 
 

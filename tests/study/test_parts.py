@@ -11,7 +11,15 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from scripts.study import digit_clusters, digit_features, digit_reductions, grimm, published
+from scripts.study import (
+    digit_clusters,
+    digit_features,
+    digit_reductions,
+    grimm,
+    instar,
+    learning_rules,
+    published,
+)
 from scripts.study.clusterers import THRESHOLDED, labels_near_count
 from scripts.study.data import Digits
 from scripts.study.plan import QUICK, Study
@@ -83,6 +91,16 @@ def test_words(study, tmp_path):
     page = written(grimm, study, tmp_path)
     assert cell(page, "Words in the vocabulary") == len(set(TALE.split()))
     assert "| L2 rows | 1 | 1 | 1 |" in page
+
+
+def test_instar(study, tmp_path):
+    page = written(instar, study, tmp_path)
+    assert cell(page, "Network, τ = 0.0001") == cell(page, "Limit") > 30
+
+
+def test_rules(study, tmp_path):
+    page = written(learning_rules, study, tmp_path)
+    assert cell(page, "Mixtures") < 0.8 < 0.95 < cell(page, "Outputs")
 
 
 def run_script(*arguments):
