@@ -209,22 +209,35 @@ def plan_sweep(job: Job, over: Mapping[Any, Any], paired: bool, summaries: Mappi
     if reshaped := {key: value for key, value in first.items() if value.shape != job.setup.shapes[key]}:
         job = dataclasses.replace(job, parameters={**job.parameters, **reshaped})
     batch = Batch(job, grid, summaries)
-    refuse_unless_fits(grid.size * batch.result_bytes, "keep only 'summaries', record less, or use fewer values")
+    refuse_unless_fits(
+        grid.size * batch.result_bytes, "keep only 'summaries', record less, or use fewer values"
+    )
     return batch
 
 
 def run_sweep(
-    batch: Batch, out: str | Path | None, client: Any, device: Any, workers: int | None, chunk_size: int | None, progress: bool | None
+    batch: Batch,
+    out: str | Path | None,
+    client: Any,
+    device: Any,
+    workers: int | None,
+    chunk_size: int | None,
+    progress: bool | None,
 ) -> Run:
     grid = batch.grid
-    workers, chunk_size = (None if n is None else whole(1).convert(n, (k,)) for k, n in (("workers", workers), ("chunk_size", chunk_size)))
+    workers, chunk_size = (
+        None if n is None else whole(1).convert(n, (k,))
+        for k, n in (("workers", workers), ("chunk_size", chunk_size))
+    )
     streams = local_streams("cpu" if client else device, cluster_streams(client) if client else workers)
     gathering = Gathering(batch)
     checkpoints = None if out is None else Checkpoints(out, batch)
     for runs, chunk in checkpoints.stored() if checkpoints else ():
         gathering.add(runs, chunk)
     chunks = gathering.missing(chunk_size or batch.chunk_size(streams[0], len(streams)))
-    arriving = run_on_cluster(batch, chunks, client, device) if client else run_locally(batch, chunks, streams)
+    arriving = (
+        run_on_cluster(batch, chunks, client, device) if client else run_locally(batch, chunks, streams)
+    )
     with progress_bar(grid.size, "runs", progress) as report, closing(arriving):  # type: ignore[type-var]
         report(gathering.count)
         for runs, chunk in arriving:

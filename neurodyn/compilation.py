@@ -45,11 +45,15 @@ def as_one_kernel(function: Function, wanted: bool) -> Function:
     if not (wanted and _TRACING_FOR_CPU.get()):
         return function
     # XLA aborts the process if such a kernel has an argument that it never uses, so all are handed back.
-    kernel = xla_metadata_call(lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false")
+    kernel = xla_metadata_call(
+        lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false"
+    )
     return lambda *args: jax.lax.optimization_barrier(kernel(*args))[0]  # type: ignore[return-value]
 
 
-def compile_for(function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any) -> Any:
+def compile_for(
+    function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any
+) -> Any:
     """`jax.jit` with our options. `one_kernel` says that the function uses `as_one_kernel`."""
     if platform != "cpu":
         return jax.jit(function, **options)

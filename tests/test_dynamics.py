@@ -21,7 +21,14 @@ SAMPLING = 4 * math.sqrt(2 / CELLS)
 @pytest.mark.parametrize(("tau", "duration"), [(1, 0.7), (0.001, 0.1)])
 def test_additive_noise_has_the_ornstein_uhlenbeck_variance(tau, duration):
     parameters = {"tau": tau, "T": duration}
-    model = one_layer("tau * dx/dt = -x", size=CELLS, parameters=parameters, noise={"x": 0.5}, duration="T", protocol={"record": {"samples": 0}})
+    model = one_layer(
+        "tau * dx/dt = -x",
+        size=CELLS,
+        parameters=parameters,
+        noise={"x": 0.5},
+        duration="T",
+        protocol={"record": {"samples": 0}},
+    )
     x = nd.simulate(model).final["F.x"].values
     variance = 0.25 * tau / 2 * (1 - math.exp(-2 * duration / tau))
     assert abs(x.var() / variance - 1) < SAMPLING
@@ -29,7 +36,9 @@ def test_additive_noise_has_the_ornstein_uhlenbeck_variance(tau, duration):
 
 
 def test_multiplicative_noise_is_ito_s():
-    model = one_layer("dx/dt = 0.5*x", size=CELLS, noise={"x": "x"}, initial={"x": 1}, protocol={"record": {"samples": 0}})
+    model = one_layer(
+        "dx/dt = 0.5*x", size=CELLS, noise={"x": "x"}, initial={"x": 1}, protocol={"record": {"samples": 0}}
+    )
     logs = np.log(nd.simulate(model).final["F.x"].values)
     assert abs(logs.mean()) < 4 / math.sqrt(CELLS)  # Stratonovich would give 0.5.
     assert abs(logs.var() - 1) < SAMPLING
@@ -47,7 +56,9 @@ def test_noise_follows_the_seed_alike_in_a_sweep_and_differs_between_trials_and_
 
 def delayed_decay(t, lag):
     """The solution of dx/dt = -x(t - lag) with x = 1 before the start."""
-    return sum((-1) ** n * max(t - (n - 1) * lag, 0) ** n / math.factorial(n) for n in range(int(t / lag) + 2))
+    return sum(
+        (-1) ** n * max(t - (n - 1) * lag, 0) ** n / math.factorial(n) for n in range(int(t / lag) + 2)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +74,14 @@ def test_a_linear_delay_equation_matches_its_closed_form(lagging):
 
 def test_delays_can_be_swept_and_sit_on_projections():
     loop = {"back": {"from": "F.x", "to": "F", "kernel": "distance == 0", "delay": "d"}}
-    model = one_layer("dx/dt = -back", hexagon=1, parameters={"d": 1}, initial={"x": "index"}, duration=4, projections=loop)
+    model = one_layer(
+        "dx/dt = -back", hexagon=1, parameters={"d": 1}, initial={"x": "index"}, duration=4, projections=loop
+    )
     lags = [0.3, 0.77, 1.5, 5]
     runs = nd.sweep(model, {"d": lags})
-    assert largest_error(runs.final["F.x"], np.outer([delayed_decay(4, lag) for lag in lags], range(7))) < 1e-6
+    assert (
+        largest_error(runs.final["F.x"], np.outer([delayed_decay(4, lag) for lag in lags], range(7))) < 1e-6
+    )
 
 
 def test_the_past_carries_over_trials_and_saved_runs_but_not_a_reset(lagging, tmp_path):
@@ -81,7 +96,9 @@ def test_the_past_carries_over_trials_and_saved_runs_but_not_a_reset(lagging, tm
 def test_a_long_delay_of_a_fast_signal_and_a_brief_pulse_arrive_whole():
     phases = [{"duration": 1}, {"duration": 0.01, "inputs": {"F.I": 100}}, {"duration": 18.99}]
     equations = "du/dt = 30*v; dv/dt = -30*u; late = delay(u, 15); dx/dt = delay(I, 15)"
-    final = nd.simulate(one_layer(equations, inputs=["I"], initial={"u": 1}, protocol={"phases": phases})).final
+    final = nd.simulate(
+        one_layer(equations, inputs=["I"], initial={"u": 1}, protocol={"phases": phases})
+    ).final
     assert largest_error(final["F.late"], math.cos(150)) < 1e-5
     quiet = nd.simulate(one_layer("dx/dt = delay(I, 15)", inputs=["I"], protocol={"phases": phases})).final
     assert largest_error([final["F.x"], quiet["F.x"]], 1) < 1e-6
@@ -93,7 +110,9 @@ def rising():
     return one_layer("dx/dt = I - x", inputs=["I"], parameters={"level": 0.5}, protocol={"phases": phases})
 
 
-@pytest.mark.parametrize("solver", [None, nd.Solver(step=0.01), nd.Solver(method="stiff")], ids=["default", "fixed", "stiff"])
+@pytest.mark.parametrize(
+    "solver", [None, nd.Solver(step=0.01), nd.Solver(method="stiff")], ids=["default", "fixed", "stiff"]
+)
 def test_a_crossing_is_located_and_its_time_recorded(rising, solver):
     run = nd.simulate(rising, solver=solver)
     assert largest_error(run.phases["rise"]["duration"], math.log(2)) < 1e-7
@@ -117,9 +136,19 @@ def test_first_passage_under_noise_has_the_known_mean():
 
 
 def test_the_stiff_method_matches_radau_on_van_der_pol():
-    model = one_layer("dx/dt = y\ndy/dt = 1000*(1 - x^2)*y - x", initial={"x": 2}, duration=1000, solver={"method": "stiff"})
+    model = one_layer(
+        "dx/dt = y\ndy/dt = 1000*(1 - x^2)*y - x", initial={"x": 2}, duration=1000, solver={"method": "stiff"}
+    )
     x = nd.simulate(model).traces["F.x"][0]
-    exact = solve_ivp(lambda t, s: [s[1], 1000 * (1 - s[0] ** 2) * s[1] - s[0]], (0, 1000), [2, 0], "Radau", x.time.values, rtol=1e-11, atol=1e-11)
+    exact = solve_ivp(
+        lambda t, s: [s[1], 1000 * (1 - s[0] ** 2) * s[1] - s[0]],
+        (0, 1000),
+        [2, 0],
+        "Radau",
+        x.time.values,
+        rtol=1e-11,
+        atol=1e-11,
+    )
     assert largest_error(x, exact.y[0]) < 1e-4
 
 
@@ -131,7 +160,9 @@ def test_a_stiff_run_says_so_and_still_finishes():
 
 @pytest.mark.filterwarnings("error")
 def test_a_long_run_has_no_step_limit_and_is_not_called_stiff():
-    model = one_layer("dx/dt = y\ndy/dt = -x", initial={"x": 1}, duration=100_000, solver={"rtol": 1e-11, "atol": 1e-12})
+    model = one_layer(
+        "dx/dt = y\ndy/dt = -x", initial={"x": 1}, duration=100_000, solver={"rtol": 1e-11, "atol": 1e-12}
+    )
     assert largest_error(nd.simulate(model).final["F.x"], math.cos(100_000)) < 1e-5
 
 
@@ -162,15 +193,30 @@ def test_sparse_wiring_equals_its_dense_matrix(wiring):
         assert set(matrix.sum(axis=1).round(12)) <= {0, 0.5}
     else:
         assert np.array_equal(matrix, wiring["weights"].toarray())
-    assert largest_error(nd.simulate(model).final["F.x"], expm(matrix - np.eye(300)) @ np.sin(np.arange(300))) < 1e-7
+    assert (
+        largest_error(nd.simulate(model).final["F.x"], expm(matrix - np.eye(300)) @ np.sin(np.arange(300)))
+        < 1e-7
+    )
 
 
 def test_sparse_weights_learn_only_where_there_is_a_connection():
-    rule = {"from": "F.x", "to": "F", "weights": 1, "probability": 0.2, "learn": "dw/dt = pre.x * post.x", "after_trial": "w = w / mean(w)"}
+    rule = {
+        "from": "F.x",
+        "to": "F",
+        "weights": 1,
+        "probability": 0.2,
+        "learn": "dw/dt = pre.x * post.x",
+        "after_trial": "w = w / mean(w)",
+    }
     run = nd.simulate(one_layer("x = 1 + index", size=40, projections={"mix": rule}))
     wired, x = run.weights("mix", final=False), 1.0 + np.arange(40)
     grown = wired * (1 + np.outer(x, x))
-    assert largest_error(run.weights("mix"), grown * wired.sum(axis=1, keepdims=True) / grown.sum(axis=1, keepdims=True)) < 1e-10
+    assert (
+        largest_error(
+            run.weights("mix"), grown * wired.sum(axis=1, keepdims=True) / grown.sum(axis=1, keepdims=True)
+        )
+        < 1e-10
+    )
 
 
 def test_a_hundred_thousand_sparse_cells_fit_in_two_gigabytes():
@@ -183,7 +229,9 @@ print(float(abs(x - 2 + 2 * 2.718281828459045**-0.5).max()), re.search(r"VmHWM:\
 """
     if sys.platform != "linux":
         pytest.skip("reads peak memory from /proc")
-    error, kilobytes = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.split()
+    error, kilobytes = subprocess.run(
+        [sys.executable, "-c", script], check=True, capture_output=True
+    ).stdout.split()
     assert float(error) < 1e-7
     assert int(kilobytes) < 2e6
 

@@ -24,22 +24,33 @@ SHAPES = {
 
 
 def with_kernel(kernel, shape, **parameters):
-    return one_layer("x = sin(1 + index^2)\ny = near", parameters=parameters, projections={"near": {"from": "F.x", "to": "F", "kernel": kernel}}, **shape)
+    return one_layer(
+        "x = sin(1 + index^2)\ny = near",
+        parameters=parameters,
+        projections={"near": {"from": "F.x", "to": "F", "kernel": kernel}},
+        **shape,
+    )
 
 
 def matrix_by_hand(shape, weight):
     radius = shape.get("hexagon")
     rows, cols = shape.get("grid", (1, shape.get("size") or shape.get("ring")))
     if radius:
-        cells = [(r, c) for c, r in itertools.product(range(-radius, radius + 1), repeat=2) if abs(r + c) <= radius]
+        cells = [
+            (r, c) for c, r in itertools.product(range(-radius, radius + 1), repeat=2) if abs(r + c) <= radius
+        ]
     else:
         cells = list(itertools.product(range(rows), range(cols)))
     matrix = np.zeros((len(cells), len(cells)))
     for (i, target), (j, source) in itertools.product(enumerate(cells), repeat=2):
         drow, dcol = np.subtract(target, source)
         if "ring" in shape or shape.get("periodic"):
-            drow, dcol = (min((d - n, d, d + n), key=lambda v: (abs(v), v)) for d, n in ((drow, rows), (dcol, cols)))
-        matrix[i, j] = weight(drow, dcol, max(abs(drow), abs(dcol), abs(drow + dcol)) if radius else np.hypot(drow, dcol))
+            drow, dcol = (
+                min((d - n, d, d + n), key=lambda v: (abs(v), v)) for d, n in ((drow, rows), (dcol, cols))
+            )
+        matrix[i, j] = weight(
+            drow, dcol, max(abs(drow), abs(dcol), abs(drow + dcol)) if radius else np.hypot(drow, dcol)
+        )
     return matrix
 
 
@@ -53,7 +64,10 @@ def check_every_operator(model, matrix):
         layout = Layout(geometry, geometry.rows + operator.reach if spread else 0)
 
         def deliver(table, x, operator=operator, layout=layout):
-            return [layout.unstore(operator.apply(operator.prepare(t), layout.store(x), layout, layout)) for t in (table, table * np.array([1, 3]))]
+            return [
+                layout.unstore(operator.apply(operator.prepare(t), layout.store(x), layout, layout))
+                for t in (table, table * np.array([1, 3]))
+            ]
 
         with jax.enable_x64(True):
             shared, own = (np.asarray(y).reshape(-1, 2) for y in jax.jit(deliver)(table, x))
@@ -70,20 +84,40 @@ def test_each_operator_equals_the_matrix_on_random_asymmetric_kernels(shape, see
     a, b, c = rng.normal(0, 0.5, 3).tolist()
     top, left, bottom, right = (*(-rng.integers(0, 3, 2)), *rng.integers(0, 3, 2))
     window = f"({top} <= drow <= {bottom}) * ({left} <= dcol <= {right})"
-    model = with_kernel(f"(exp(a*drow + b*dcol - distance^2/9) + c*cos(drow)*dcol) * {window}".replace("distance^2", "(drow^2 + dcol^2)"), shape, a=a, b=b, c=c)
+    model = with_kernel(
+        f"(exp(a*drow + b*dcol - distance^2/9) + c*cos(drow)*dcol) * {window}".replace(
+            "distance^2", "(drow^2 + dcol^2)"
+        ),
+        shape,
+        a=a,
+        b=b,
+        c=c,
+    )
 
     def weight(r, k, distance):
-        return (np.exp(a * r + b * k - (r * r + k * k) / 9) + c * np.cos(r) * k) * (top <= r <= bottom) * (left <= k <= right)
+        return (
+            (np.exp(a * r + b * k - (r * r + k * k) / 9) + c * np.cos(r) * k)
+            * (top <= r <= bottom)
+            * (left <= k <= right)
+        )
 
     tried = check_every_operator(model, matrix_by_hand(shape, weight))
     assert tried == {Stencil, Fourier, Expanded} | ({Separable} if "grid" in shape else set())
 
 
-@pytest.mark.parametrize("shape", [*SHAPES.values(), {"grid": [2, 70]}, {"grid": [70, 2], "periodic": True}], ids=[*SHAPES, "wide", "tall"])
+@pytest.mark.parametrize(
+    "shape",
+    [*SHAPES.values(), {"grid": [2, 70]}, {"grid": [70, 2], "periodic": True}],
+    ids=[*SHAPES, "wide", "tall"],
+)
 def test_kernels_that_reach_everywhere(shape):
     radial = "hexagon" in shape or "size" in shape
-    model = with_kernel("exp(-distance/s + drow/9)" if radial else "exp(-(distance/s)^2 + dcol/50) - 0.1", shape, s=30)
-    matrix = matrix_by_hand(shape, lambda r, c, d: np.exp(-d / 30 + r / 9) if radial else np.exp(-((d / 30) ** 2) + c / 50) - 0.1)
+    model = with_kernel(
+        "exp(-distance/s + drow/9)" if radial else "exp(-(distance/s)^2 + dcol/50) - 0.1", shape, s=30
+    )
+    matrix = matrix_by_hand(
+        shape, lambda r, c, d: np.exp(-d / 30 + r / 9) if radial else np.exp(-((d / 30) ** 2) + c / 50) - 0.1
+    )
     assert (Separable in check_every_operator(model, matrix)) == ("grid" in shape)
     run = nd.simulate(model)
     assert largest_error(run.final["F.y"].values.ravel(), matrix @ run.final["F.x"].values.ravel()) < 1e-11
@@ -97,8 +131,13 @@ def test_a_kernel_given_as_a_random_array(shape):
 
 
 def test_normalize_sums_over_the_offsets_that_occur():
-    assert largest_error(with_kernel("normalize(exp(-distance), 2)", {"ring": 9}).weights("near").sum(axis=1), 2) < 1e-14
-    assert largest_error(with_kernel("normalize(distance >= 0, 19)", {"hexagon": 1}).weights("near"), 1) < 1e-14
+    assert (
+        largest_error(with_kernel("normalize(exp(-distance), 2)", {"ring": 9}).weights("near").sum(axis=1), 2)
+        < 1e-14
+    )
+    assert (
+        largest_error(with_kernel("normalize(distance >= 0, 19)", {"hexagon": 1}).weights("near"), 1) < 1e-14
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,4 +151,6 @@ def test_normalize_sums_over_the_offsets_that_occur():
     ],
 )
 def test_the_choice_of_operator_holds_for_every_parameter_value(kernel, shape, operator):
-    assert isinstance(cheapest(KernelStructure(with_kernel(kernel, shape, p=1).setup.values, "near"), False), operator)
+    assert isinstance(
+        cheapest(KernelStructure(with_kernel(kernel, shape, p=1).setup.values, "near"), False), operator
+    )

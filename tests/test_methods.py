@@ -22,7 +22,9 @@ def slope(t, x, args=None, xp=np):
 @pytest.fixture(scope="module")
 def coupled():
     projections = {"mix": {"from": "F.x", "to": "F", "weights": W}}
-    model = one_layer("dx/dt = -x + tanh(mix) + sin(2*t)", size=5, initial={"x": X0}, projections=projections, duration=2)
+    model = one_layer(
+        "dx/dt = -x + tanh(mix) + sin(2*t)", size=5, initial={"x": X0}, projections=projections, duration=2
+    )
     return model, solve_ivp(slope, (0, 2), X0, "DOP853", rtol=1e-13, atol=1e-13, dense_output=True).sol
 
 
@@ -30,7 +32,10 @@ def coupled():
 def test_each_fixed_step_method_shows_its_order(coupled, method, order):
     model, exact = coupled
     steps = [0.04, 0.02, 0.01, 0.005]
-    errors = [largest_error(nd.simulate(model, solver=nd.Solver(method=method, step=h)).final["F.x"], exact(2)) for h in steps]
+    errors = [
+        largest_error(nd.simulate(model, solver=nd.Solver(method=method, step=h)).final["F.x"], exact(2))
+        for h in steps
+    ]
     assert largest_error(-np.diff(np.log2(errors)), order) < 0.2
 
 
@@ -41,23 +46,34 @@ def test_adaptive_traces_match_scipy(coupled, method):
     assert largest_error(x, exact(x.time.values).T) < 1e-7
 
 
-@pytest.mark.parametrize(("method", "solver"), [("tsit5", diffrax.Tsit5), ("heun", diffrax.Heun), ("euler", diffrax.Euler)])
+@pytest.mark.parametrize(
+    ("method", "solver"), [("tsit5", diffrax.Tsit5), ("heun", diffrax.Heun), ("euler", diffrax.Euler)]
+)
 def test_the_unrolled_step_is_diffrax_s(method, solver):
     with jax.enable_x64(True):
         term = diffrax.ODETerm(lambda t, x, args: slope(t, x, xp=jnp))
-        ours, theirs = (diffrax.diffeqsolve(term, s, 0, 2, 0.25, jnp.array(X0)).ys for s in (UnrolledRungeKutta(method), solver()))
+        ours, theirs = (
+            diffrax.diffeqsolve(term, s, 0, 2, 0.25, jnp.array(X0)).ys
+            for s in (UnrolledRungeKutta(method), solver())
+        )
         assert largest_error(ours, theirs) < 1e-14
 
 
 def test_quiet_cells_do_not_dilute_the_error():
     oscillator = "dx/dt = y * (index == 0)\ndy/dt = -x"
     options = {"initial": {"x": "index == 0"}, "duration": 50, "solver": {"rtol": 1e-5, "atol": 1e-7}}
-    alone, crowded = (nd.simulate(one_layer(oscillator, size=n, **options)).final["F.x"][0] for n in (2, 5000))
+    alone, crowded = (
+        nd.simulate(one_layer(oscillator, size=n, **options)).final["F.x"][0] for n in (2, 5000)
+    )
     assert largest_error(alone, crowded) < 1e-12
     assert largest_error(crowded, np.cos(50)) < 1e-3
 
 
-@pytest.mark.parametrize("solver", [None, nd.Solver(step=0.001), nd.Solver(precision="float32")], ids=["default", "fixed", "float32"])
+@pytest.mark.parametrize(
+    "solver",
+    [None, nd.Solver(step=0.001), nd.Solver(precision="float32")],
+    ids=["default", "fixed", "float32"],
+)
 def test_divergence_names_the_variable_trial_and_time(solver):
     model = one_layer("da/dt = -a\ndx/dt = x^2", initial={"x": 0.4, "a": 1}, protocol={"trials": 5})
     with pytest.raises(nd.SimulationError, match=r"F\.x .* in trial 2 at t = 0\.[45]") as caught:

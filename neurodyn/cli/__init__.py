@@ -10,6 +10,8 @@ import typer
 from neurodyn.cli import cluster, describe, run, sweep
 from neurodyn.errors import InputError, NeurodynError
 
+INTERRUPTED = 130
+
 app = typer.Typer(
     help="Simulate rate networks that are written as their equations.",
     no_args_is_help=True,
@@ -30,6 +32,13 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("MPLBACKEND", "agg")
     try:
         app(arguments, prog_name="neurodyn")
+    except SystemExit as leaving:
+        if leaving.code != INTERRUPTED:
+            raise
+        # All that is finished is on disk, and a normal exit would wait for the work under way.
+        print("Interrupted.", file=sys.stderr, flush=True)
+        sys.stdout.flush()
+        os._exit(INTERRUPTED)
     except NeurodynError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -11,7 +11,15 @@ from typing import Annotated, Any
 
 import typer
 
-from neurodyn.cli.options import Device, ModelName, Seed, Settings, SolverSettings, job_from_options, split_assignments
+from neurodyn.cli.options import (
+    Device,
+    ModelName,
+    Seed,
+    Settings,
+    SolverSettings,
+    job_from_options,
+    split_assignments,
+)
 from neurodyn.errors import FailedRunsWarning, InputError, SimulationError
 
 MAX_VALUES = 10**8
@@ -38,7 +46,9 @@ def parse_values(name: str, text: str) -> Any:
             return spaced
     except (ValueError, OverflowError):
         pass
-    raise InputError(f"--over {name}={text[:80]}: expected a:b:n (1 to {MAX_VALUES:,} values), a:b (whole numbers, a <= b) or a,b,c")
+    raise InputError(
+        f"--over {name}={text[:80]}: expected a:b:n (1 to {MAX_VALUES:,} values), a:b (whole numbers, a <= b) or a,b,c"
+    )
 
 
 def _client(address: str | None) -> Any:
@@ -58,18 +68,24 @@ def sweep(
     model: ModelName,
     over: Annotated[list[str], typer.Option(metavar="NAME=VALUES", help=_OVER)],
     summary: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=EXPRESSION", help="Keep only this of each run. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="NAME=EXPRESSION", help="Keep only this of each run. May be repeated."),
     ] = None,
     paired: Annotated[bool, typer.Option("--paired", help="Go through the lists together.")] = False,
     settings: Settings = None,
     seed: Seed = 0,
     solver: SolverSettings = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Output folder; the same command resumes there. Default: one under results/.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Output folder; the same command resumes there. Default: one under results/."
+        ),
     ] = None,
     device: Device = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one per core, or per GPU.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread the runs over.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to spread the runs over.")
+    ] = None,
     figures: Annotated[bool, typer.Option(help="Draw the figure.")] = True,
 ) -> None:
     """Run a model over many parameter values. Writes run.nc, sweep.csv and a figure."""
@@ -100,7 +116,11 @@ def sweep(
         print(f"warning: {count} run(s) failed and are NaN: {reason}", file=sys.stderr)
     if failures.sum() == len(table):
         raise SimulationError(f"every run failed; {folder / 'sweep.csv'} lists them")
-    print(table.iloc[:, table.columns.get_loc("status") + 1 :].agg(["min", "mean", "max"]).T.to_string(float_format="{:.5g}".format))
+    print(
+        table.iloc[:, table.columns.get_loc("status") + 1 :]
+        .agg(["min", "mean", "max"])
+        .T.to_string(float_format="{:.5g}".format)
+    )
     if figures and not (folder / "sweep.png").exists():
         from neurodyn.plot.style import save_figure
 

@@ -58,7 +58,11 @@ class Batch:
         self.traced = planning.traced_trials(job.setup, by_default=False)
         self.seeded = "seed" in grid.names
         kept_network = job.start.network_seed is not None
-        self.drawn = [k for k in job.setup.random if self.seeded and (not kept_network or self.system.slots[k].role == "pattern")]
+        self.drawn = [
+            k
+            for k in job.setup.random
+            if self.seeded and (not kept_network or self.system.slots[k].role == "pattern")
+        ]
         self.given = [*(key for key in grid.names if key != "seed"), *self.drawn]
         self.varying = [*self.given, *values.downstream(self.given)]
         self.validity = Validity(job.setup, self.varying)
@@ -66,12 +70,27 @@ class Batch:
         recorded = self.summaries.recorded(self.system.recorded if self.keeps_all or len(self.traced) else ())
         self.base = planning.make_plan(job, self.traced, recorded=recorded)
         timing = any(key.startswith(("duration:", "lag:", "interval:")) for key in self.varying)
-        self.in_step = self.base.pace == "fixed" and not timing and not any(s.until for s in self.system.stages)
+        self.in_step = (
+            self.base.pace == "fixed" and not timing and not any(s.until for s in self.system.stages)
+        )
         trees = [self.system.slots[key].tree for key in self.varying if key not in self.given]
-        used = frozenset().union(*(tree.names for tree in trees if tree), self.validity.names, self.summaries.names)
-        self.basis = {k: v for k, v in values.arrays.items() if (k in used or k.startswith("sources:")) and k not in self.varying}
+        used = frozenset().union(
+            *(tree.names for tree in trees if tree), self.validity.names, self.summaries.names
+        )
+        self.basis = {
+            k: v
+            for k, v in values.arrays.items()
+            if (k in used or k.startswith("sources:")) and k not in self.varying
+        }
         shaping = [(key, values.arrays[key].tobytes()) for key in sorted(job.setup.structural & used)]
-        self.signature = (tuple(self.varying), tuple(trees), self.validity.signature, self.summaries.signature, tuple(shaping), self.keeps_all)
+        self.signature = (
+            tuple(self.varying),
+            tuple(trees),
+            self.validity.signature,
+            self.summaries.signature,
+            tuple(shaping),
+            self.keeps_all,
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Batch, (self.job, self.grid, self.asked)
@@ -80,7 +99,10 @@ class Batch:
     def result_bytes(self) -> int:
         """Of one run's results."""
         if self.keeps_all:
-            return planning.bytes_per_run(dataclasses.replace(self.base, trials=self.setup.trials, history=0)) + 24
+            return (
+                planning.bytes_per_run(dataclasses.replace(self.base, trials=self.setup.trials, history=0))
+                + 24
+            )
         traces = self.base.network.size(self.base.recorded) * len(self.traced) * self.base.samples
         return 8 * (self.summaries.size + traces + 2)
 
@@ -105,21 +127,37 @@ class Batch:
         vector = 64 // network.dtype.itemsize
         lanes = 2 ** int(math.log2(max(CACHE_BYTES / self.state_bytes, 1)))
         moving = [key for key in network.operators if key in network.varying]
-        shared = [k for k in moving if not self.system.connections[k].adaptive and not {f"weights:{k}", f"kernel:{k}"} & set(self.varying)]
+        shared = [
+            k
+            for k in moving
+            if not self.system.connections[k].adaptive
+            and not {f"weights:{k}", f"kernel:{k}"} & set(self.varying)
+        ]
         # Many runs through one matrix read it once, which outweighs the cache.
         if sum(network.operators[key].products for key in shared) > 8 * network.size(self.system.derivatives):
             lanes = max(lanes, 2 * vector if self.state_bytes < 2**17 else vector // 2)
         elif lanes < vector // 2:
             lanes = 1  # The layers are large enough to fill the vector registers themselves.
-        return min(lanes, wanted, 256 if self.in_step else 4 * vector, 2 ** int(math.log2(max(2**28 / self.working_bytes, 1))))
+        return min(
+            lanes,
+            wanted,
+            256 if self.in_step else 4 * vector,
+            2 ** int(math.log2(max(2**28 / self.working_bytes, 1))),
+        )
 
     def capacity(self, device: Any, lanes: int) -> int:
         """The most runs in one call."""
-        durations = [float(self.setup.values.arrays[f"duration:{place}"]) for place in range(len(self.system.stages))]
+        durations = [
+            float(self.setup.values.arrays[f"duration:{place}"]) for place in range(len(self.system.stages))
+        ]
         steps = sum(durations) / self.solver.step if self.solver.step else 1000 * len(durations)
         work = 4 * (self.base.network.work + 4) * max(steps, 1) * self.setup.trials
         own = sum(self.setup.values.arrays[key].nbytes for key in self.given)
-        runs = min(CALL_WORK / work, CALL_BYTES / (self.result_bytes + own), 4096) if device.platform == "cpu" else 1
+        runs = (
+            min(CALL_WORK / work, CALL_BYTES / (self.result_bytes + own), 4096)
+            if device.platform == "cpu"
+            else 1
+        )
         return lanes * 2 ** int(math.log2(max(runs / lanes, 1)))
 
     def chunk_size(self, device: Any, workers: int) -> int:
@@ -131,8 +169,15 @@ class Batch:
         capacity = self.capacity(device, lanes)
         plan = dataclasses.replace(self.base, lanes=lanes, clocks=1 if self.in_step else lanes)
         with our_settings(device):
-            parts = [self.call(plan, runs[first : first + capacity], capacity, device) for first in range(0, len(runs), capacity)]
-        return parts[0] if len(parts) == 1 else {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+            parts = [
+                self.call(plan, runs[first : first + capacity], capacity, device)
+                for first in range(0, len(runs), capacity)
+            ]
+        return (
+            parts[0]
+            if len(parts) == 1
+            else {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        )
 
     def own_values(self, runs: range, capacity: int) -> dict[str, np.ndarray]:
         """What differs from run to run. Lanes past the last run repeat it."""
@@ -144,23 +189,39 @@ class Batch:
                 own[key] = np.stack([self.setup.values.draw(key, seed) for seed in seeds.tolist()])[places]
             if self.setup.protocol.order == "shuffle":
                 orders = [self.setup.pattern_order(seed, self.job.start.epochs) for seed in seeds.tolist()]
-                own["order:"] = np.stack([planning.padded(order, self.base.trials) for order in orders])[places]
+                own["order:"] = np.stack([planning.padded(order, self.base.trials) for order in orders])[
+                    places
+                ]
         return own
 
     def call(self, plan: Plan, runs: range, capacity: int, device: Any) -> Chunk:
         own = self.own_values(runs, capacity)
         schedule = planning.make_schedule(self.job, plan, self.traced, self.solver)
         start = self.job.start
-        common = (placed_arrays(self.setup, plan, device), self.basis, schedule, dict(start.state), dict(start.history))
+        common = (
+            placed_arrays(self.setup, plan, device),
+            self.basis,
+            schedule,
+            dict(start.state),
+            dict(start.history),
+        )
         while True:
             with _COMPILING:
-                program = _program(_Key((plan, self.signature, self.setup.trials, len(self.traced), device.platform), self, plan))
+                program = _program(
+                    _Key(
+                        (plan, self.signature, self.setup.trials, len(self.traced), device.platform),
+                        self,
+                        plan,
+                    )
+                )
             results = program(own, np.int64(math.ceil(len(runs) / plan.lanes)), common)
             chunk = {key: np.asarray(array)[: len(runs)] for key, array in results.items()}
             if not (chunk["failure"] == Failure.HISTORY_TOO_SHORT).any():
                 return chunk
             plan = dataclasses.replace(plan, history=8 * plan.history)
-            planning.refuse_unless_fits(plan.lanes * planning.bytes_per_run(plan), "shorten the delay, or set a 'step'")
+            planning.refuse_unless_fits(
+                plan.lanes * planning.bytes_per_run(plan), "shorten the delay, or set a 'step'"
+            )
 
     def block(self, plan: Plan, own: dict[str, Array], common: Any) -> dict[str, Array]:
         """One block of runs, each with its own values along the first axis."""
@@ -175,20 +236,33 @@ class Batch:
         values, broken = jax.vmap(work_out, out_axes=-1, axis_size=lanes)(given)
         arrays = shared | {key: network.cast(key, values[key]) for key in values.keys() & shared.keys()}
         if self.seeded:
-            schedule = schedule._replace(seeds=own["seed"], patterns=own["order:"].T if "order:" in own else schedule.patterns)
-        state = {key: network.cast(key, state[key])[..., None] if key in state else arrays[f"initial:{key}"] for key in self.system.state}
+            schedule = schedule._replace(
+                seeds=own["seed"], patterns=own["order:"].T if "order:" in own else schedule.patterns
+            )
+        state = {
+            key: network.cast(key, state[key])[..., None] if key in state else arrays[f"initial:{key}"]
+            for key in self.system.state
+        }
         progress = starting_progress(jnp, plan, state, past)
         failure = jnp.where(broken >= 0, Failure.BAD_VALUE, Failure.NONE).astype(np.int32)
         progress = progress._replace(fault=progress.fault._replace(failure=failure, suspect=broken))
         if plan.clocks == lanes:
-            progress = progress._replace(walk=progress.walk._replace(clock=progress.walk.clock._replace(failure=failure)))
+            progress = progress._replace(
+                walk=progress.walk._replace(clock=progress.walk.clock._replace(failure=failure))
+            )
 
         def integrate(progress: Progress, arrays: Any, schedule: Schedule) -> Progress:
-            return Trials(plan, arrays, schedule).advance(progress, np.int64(self.setup.trials), np.int64(2**62))
+            return Trials(plan, arrays, schedule).advance(
+                progress, np.int64(self.setup.trials), np.int64(2**62)
+            )
 
         progress = as_one_kernel(integrate, planning.is_one_kernel(plan))(progress, arrays, schedule)
         outcome = read_outcome(plan, progress, arrays, self.setup.trials, len(self.traced))
-        summaries = per_lane(lambda *args: self.summaries.evaluate(basis, *args), outcome, values) if self.asked else {}
+        summaries = (
+            per_lane(lambda *args: self.summaries.evaluate(basis, *args), outcome, values)
+            if self.asked
+            else {}
+        )
         if not self.keeps_all:
             outcome = outcome._replace(final={}, ends={})
         if not self.keeps_all or not any(stage.until for stage in self.system.stages):
@@ -198,7 +272,10 @@ class Batch:
         results = {key: jnp.where(failed, jnp.nan, array) for key, array in results.items()}
         results |= {"failure": progress.fault.failure, "suspect": progress.fault.suspect}
         results |= {"trial_length": outcome.trial_length} if len(self.traced) else {}
-        return {key: jnp.moveaxis(jnp.broadcast_to(a, (*a.shape[:-1], lanes)), -1, 0) for key, a in results.items()}
+        return {
+            key: jnp.moveaxis(jnp.broadcast_to(a, (*a.shape[:-1], lanes)), -1, 0)
+            for key, a in results.items()
+        }
 
     def reason(self, failure: int, suspect: int) -> str:
         if failure == Failure.BAD_VALUE:
@@ -230,10 +307,15 @@ def _program(key: _Key) -> Callable[..., dict[str, Array]]:
 
         def fill(number: Array, tables: dict[str, Array]) -> dict[str, Array]:
             results = results_from(number * lanes)
-            return {k: lax.dynamic_update_slice_in_dim(table, results[k], number * lanes, 0) for k, table in tables.items()}
+            return {
+                k: lax.dynamic_update_slice_in_dim(table, results[k], number * lanes, 0)
+                for k, table in tables.items()
+            }
 
         shapes = jax.eval_shape(results_from, 0)
-        return lax.fori_loop(0, count, fill, {k: jnp.empty((capacity, *s.shape[1:]), s.dtype) for k, s in shapes.items()})  # type: ignore[no-any-return]
+        return lax.fori_loop(
+            0, count, fill, {k: jnp.empty((capacity, *s.shape[1:]), s.dtype) for k, s in shapes.items()}
+        )  # type: ignore[no-any-return]
 
     jitted = compile_for(blocks, key.identity[-1], one_kernel=planning.is_one_kernel(plan))
     compiled: dict[Any, Any] = {}

@@ -136,13 +136,15 @@ class Method:
         if not self.implicit:
             y1, error, dense, memory, _ = self.solver.step(term, zero, h, y, None, memory, False)
             return y1, error, lambda time: per_lane(self.interpolate, dense, h, time), memory
-        # An implicit method solves for one run at a time.
-        fresh = self.solver.init(term, zero, h[0], y, None)
-        y1, error, dense, _, result = self.solver.step(term, zero, h[0], y, None, fresh, False)
+        # An implicit method solves for one run at a time. Its tolerances apply to slopes, so time is counted in
+        # steps: a slope is then a change of state, which is what the tolerances mean.
+        term = _term(lambda share, y: jax.tree.map(lambda slope: h * slope, field(share * h, y)))
+        fresh = self.solver.init(term, zero, zero + 1, y, None)
+        y1, error, dense, _, result = self.solver.step(term, zero, zero + 1, y, None, fresh, False)
         error = jax.tree.map(
             lambda leaf: jnp.where(result == diffrax.RESULTS.successful, leaf, jnp.inf), error
         )
-        return y1, error, lambda time: self.interpolate(dense, h[0], time[0]), None
+        return y1, error, lambda time: self.interpolate(dense, zero + 1, (time / h)[0]), None
 
     def interpolate(self, dense: Any, h: Array, time: Array) -> Any:
         return self.solver.interpolation_cls(t0=jnp.zeros_like(h), t1=h, **dense).evaluate(

@@ -61,7 +61,9 @@ def _program(plan: Plan, platform: str) -> Any:
         return Trials(plan, arrays, schedule).advance(progress, stop, budget)
 
     whole = planning.is_one_kernel(plan)
-    return compile_for(lambda *args: as_one_kernel(advance, whole)(*args), platform, one_kernel=whole, donate_argnums=0)
+    return compile_for(
+        lambda *args: as_one_kernel(advance, whole)(*args), platform, one_kernel=whole, donate_argnums=0
+    )
 
 
 def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:

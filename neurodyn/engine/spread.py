@@ -39,9 +39,8 @@ def run_locally(batch: Batch, chunks: Iterable[range], streams: list[Any]) -> It
         except BaseException as error:
             finished.put(error)
 
-    # Daemons, unlike a pool's threads, do not keep an interrupted process waiting for their chunks.
     for device in streams[:count]:
-        threading.Thread(target=work, args=(device,), daemon=True).start()
+        threading.Thread(target=work, args=(device,)).start()
     try:
         for _ in range(count):
             if isinstance(result := finished.get(), BaseException):
@@ -65,7 +64,9 @@ def _run_on_worker(batch: Batch, first: int, stop: int, device: str | None, stre
     return batch.run(range(first, stop), find_devices(device)[0], streams)
 
 
-def run_on_cluster(batch: Batch, chunks: Iterable[range], client: Any, device: str | None) -> Iterator[tuple[range, Chunk]]:
+def run_on_cluster(
+    batch: Batch, chunks: Iterable[range], client: Any, device: str | None
+) -> Iterator[tuple[range, Chunk]]:
     """Results as they come. Dask runs again whatever a lost worker held."""
     import cloudpickle
     from distributed import as_completed

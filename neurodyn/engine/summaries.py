@@ -24,7 +24,9 @@ from neurodyn.model.setup import Setup
 from neurodyn.model.system import Formula
 from neurodyn.model.values import is_coordinate
 
-_SUMMARIES = mapping_of(Kind(lambda value, keys: value if callable(value) else TEXT.convert(value, keys), {}), IDENTIFIER)
+_SUMMARIES = mapping_of(
+    Kind(lambda value, keys: value if callable(value) else TEXT.convert(value, keys), {}), IDENTIFIER
+)
 
 
 class Summaries:
@@ -49,23 +51,35 @@ class Summaries:
             # Known by what it computes, since the same function may read variables that have changed.
             keys = [*self.system.state, *self.system.recorded]
             with our_settings():
-                traced = jax.make_jaxpr(function)({k: jax.ShapeDtypeStruct(setup.shapes[k], float) for k in keys})
+                traced = jax.make_jaxpr(function)(
+                    {k: jax.ShapeDtypeStruct(setup.shapes[k], float) for k in keys}
+                )
             self.size += sum(math.prod(result.shape) for result in traced.out_avals)
-            constants = [hashlib.sha256(np.asarray(constant).tobytes()).hexdigest() for constant in traced.consts]
+            constants = [
+                hashlib.sha256(np.asarray(constant).tobytes()).hexdigest() for constant in traced.consts
+            ]
             self.described[key] = [re.sub(r" at 0x\w+", "", str(traced)), *constants]
-        self.signature = repr([self.described, [formula.tree for formula in self.formulas.values()], self.phases])
+        self.signature = repr(
+            [self.described, [formula.tree for formula in self.formulas.values()], self.phases]
+        )
 
     def recorded(self, already: Iterable[str]) -> tuple[str, ...]:
         """What has to be recorded for the summaries' sake, with what is anyway."""
-        mentioned = [key for key in self.system.observable if key in self.names and key not in self.system.state]
+        mentioned = [
+            key for key in self.system.observable if key in self.names and key not in self.system.state
+        ]
         return tuple(dict.fromkeys([*already, *mentioned, *(self.system.recorded if self.functions else ())]))
 
-    def evaluate(self, shared: Mapping[str, Array], outcome: Outcome, own: Mapping[str, Array]) -> dict[str, Array]:
+    def evaluate(
+        self, shared: Mapping[str, Array], outcome: Outcome, own: Mapping[str, Array]
+    ) -> dict[str, Array]:
         """For one run, whose parameters are `own` on top of `shared`."""
         final = {key: table[-1] for key, table in outcome.ends[TRIAL].items()} | outcome.final
         times = {f"{phase}.duration": outcome.durations[-1, place] for phase, place in self.phases.items()}
         known = {**shared, **own, **final, **times, "t": outcome.durations[-1].sum()}
-        evaluate = Evaluator(jnp, lambda key: self.setup.values.coordinate(key) if is_coordinate(key) else known[key])
+        evaluate = Evaluator(
+            jnp, lambda key: self.setup.values.coordinate(key) if is_coordinate(key) else known[key]
+        )
         results = {key: evaluate(formula.tree) for key, formula in self.formulas.items()}
         results |= {key: function(dict(final)) for key, function in self.functions.items()}
         return {key: jnp.asarray(value, float) for key, value in results.items()}

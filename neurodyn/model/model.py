@@ -206,11 +206,15 @@ class Model:
         return text.getvalue()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model.from_dict, (self.to_dict(), self.source)
+        return _rebuilt, (self.to_dict(), self.source)
 
     def __repr__(self) -> str:
         counts = f"{len(self.layers)} layer(s), {len(self.projections)} projection(s), {self.setup.trials} trial(s)"
         return f"<Model {self.name!r}: {counts}>"
+
+
+def _rebuilt(data: Mapping[str, Any], source: Source | None) -> Model:
+    return Model.from_dict(data, source)
 
 
 def _plain(value: Any) -> Any:

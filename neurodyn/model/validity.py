@@ -22,22 +22,41 @@ class Validity:
         self.names: set[str] = set()
         for key in (key for key in varying if not setup.values.is_random(key)):
             slot = system.slots[key]
-            self.add(f"{'.'.join(slot.keys)} is not finite", [key], lambda xp, value: xp.isfinite(value).all())
+            self.add(
+                f"{'.'.join(slot.keys)} is not finite", [key], lambda xp, value: xp.isfinite(value).all()
+            )
             if slot.role in DOMAINS:
                 wanted, holds = DOMAINS[slot.role]
-                self.add(f"{'.'.join(slot.keys)} must be {wanted}", [key], lambda xp, value, holds=holds: holds(value))
+                self.add(
+                    f"{'.'.join(slot.keys)} must be {wanted}",
+                    [key],
+                    lambda xp, value, holds=holds: holds(value),
+                )
         for place, stage in enumerate(system.stages):
             for key in stage.series:
                 keys = [f"series:{place}:{key}", f"interval:{place}:{key}", f"duration:{place}"]
                 if set(keys) & set(varying):
-                    self.add(f"the samples of {key} end before the phase does", keys, lambda xp, *args: setup.lasts(*args))
+                    self.add(
+                        f"the samples of {key} end before the phase does",
+                        keys,
+                        lambda xp, *args: setup.lasts(*args),
+                    )
         for formula, text in system.constraints:
             inputs = formula.tree.names.intersection(system.inputs)
-            given = [k for key in inputs for k in system.slots if k.startswith(("pattern:", "series:", "input:")) and k.endswith(f":{key}")]
+            given = [
+                k
+                for key in inputs
+                for k in system.slots
+                if k.startswith(("pattern:", "series:", "input:")) and k.endswith(f":{key}")
+            ]
             for slot_key in given if inputs else [None]:
                 keys = sorted(formula.tree.names - inputs) + [slot_key] * bool(slot_key)  # type: ignore[list-item]
                 if set(keys) & set(varying):
-                    self.add(f"the constraint {text} fails", keys, self.constraint(formula, keys, next(iter(inputs), None)))
+                    self.add(
+                        f"the constraint {text} fails",
+                        keys,
+                        self.constraint(formula, keys, next(iter(inputs), None)),
+                    )
         self.signature = (*self.reasons, *(formula.tree for formula, _ in system.constraints))
 
     def add(self, reason: str, keys: list[str], holds: Callable[..., Any]) -> None:
@@ -53,7 +72,9 @@ class Validity:
                 return Setup.holds(formula, xp, known)
             rows = values[-1][None] if keys[-1].startswith("input:") else values[-1]
             cells = "(" + ",".join(f"n{axis}" for axis in range(rows.ndim - 1)) + ")->()"
-            return xp.vectorize(lambda row: Setup.holds(formula, xp, known | {input_key: row}), signature=cells)(rows).all()
+            return xp.vectorize(
+                lambda row: Setup.holds(formula, xp, known | {input_key: row}), signature=cells
+            )(rows).all()
 
         return holds
 

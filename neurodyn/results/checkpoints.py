@@ -30,7 +30,11 @@ def _digest(data: Any) -> str:
 
 def _fingerprints(batch: Batch) -> dict[str, str]:
     job = describe_job(batch.job)
-    model = {key: value for key, value in job["model"].items() if key not in ("name", "description", "analyses", "figures")}
+    model = {
+        key: value
+        for key, value in job["model"].items()
+        if key not in ("name", "description", "analyses", "figures")
+    }
     return {
         "model": _digest([model, job["parameters"]]),
         "grid": _digest([batch.grid.axes, job["seed"]]),
@@ -51,19 +55,29 @@ class Checkpoints:
         path, ours = self.folder / MANIFEST, _fingerprints(batch)
         if not path.exists():
             if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.glob("[!.]*"))):
-                raise InputError(f"{folder} holds something other than a sweep; choose an empty or new folder")
+                raise InputError(
+                    f"{folder} holds something other than a sweep; choose an empty or new folder"
+                )
             with atomic_write(path) as partial:
-                partial.write_text(json.dumps({"format": FORMAT_VERSION, "runs": self.size, "fingerprints": ours}, indent=1))
+                partial.write_text(
+                    json.dumps({"format": FORMAT_VERSION, "runs": self.size, "fingerprints": ours}, indent=1)
+                )
             return
         try:
             stored = json.loads(path.read_bytes())
             version, theirs = stored["format"], dict(stored.get("fingerprints", {}))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged, so the chunks beside it cannot be trusted; choose another folder") from error
+            raise InputError(
+                f"{path} is damaged, so the chunks beside it cannot be trusted; choose another folder"
+            ) from error
         if version != FORMAT_VERSION:
-            raise InputError(f"{path}: format version {version} is newer than this release reads; upgrade neurodyn")
+            raise InputError(
+                f"{path}: format version {version} is newer than this release reads; upgrade neurodyn"
+            )
         if differing := [key for key in ours if theirs.get(key) != ours[key]]:
-            raise InputError(f"{folder} holds a sweep with another {' and '.join(differing)}; choose another folder")
+            raise InputError(
+                f"{folder} holds a sweep with another {' and '.join(differing)}; choose another folder"
+            )
 
     def stored(self) -> Iterator[tuple[range, Chunk]]:
         """The chunks on disk. A damaged one is left out, and so is run again."""
@@ -80,5 +94,7 @@ class Checkpoints:
                 yield runs, chunk
 
     def store(self, runs: range, chunk: Chunk) -> None:
-        with atomic_write(self.folder / "chunks" / f"{runs.start:010}-{runs.stop:010}.npz", overwrite=True) as partial:
+        with atomic_write(
+            self.folder / "chunks" / f"{runs.start:010}-{runs.stop:010}.npz", overwrite=True
+        ) as partial:
             np.savez(partial, **chunk)  # type: ignore[arg-type]

@@ -28,7 +28,11 @@ class Gathering:
 
     def missing(self, chunk_size: int) -> list[range]:
         edges = np.flatnonzero(np.diff(self.done, prepend=True, append=True)).reshape(-1, 2).tolist()
-        return [range(first, min(first + chunk_size, stop)) for start, stop in edges for first in range(start, stop, chunk_size)]
+        return [
+            range(first, min(first + chunk_size, stop))
+            for start, stop in edges
+            for first in range(start, stop, chunk_size)
+        ]
 
     def reasons(self) -> tuple[list[str], np.ndarray]:
         """The distinct statuses, with "ok" first, and every run's place among them."""
@@ -46,11 +50,15 @@ class Gathering:
 
         def status() -> xr.Dataset:
             reasons, codes = self.reasons()
-            variables = {"code": xr.Variable(grid.dims, codes.reshape(grid.shape), {"reasons": "\n".join(reasons)})}
+            variables = {
+                "code": xr.Variable(grid.dims, codes.reshape(grid.shape), {"reasons": "\n".join(reasons)})
+            }
             for dim, axis in grid.axes.items():
                 for key, values in axis.items():
                     if values.ndim > 1:
-                        variables[f"value of {key}"] = xr.Variable((dim, *(f"{key}_{n}" for n in range(values.ndim - 1))), values)
+                        variables[f"value of {key}"] = xr.Variable(
+                            (dim, *(f"{key}_{n}" for n in range(values.ndim - 1))), values
+                        )
             return xr.Dataset(variables, grid.coordinates)
 
         labeller = Labeller(batch.job, unflattened(self.arrays), batch.traced, grid)
