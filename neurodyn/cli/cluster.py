@@ -84,7 +84,9 @@ def cluster(
         raise InputError(f"{error}; name a column of text with --label or --ignore") from error
 
     from neurodyn.cluster import report
+    from neurodyn.compilation import use_disk_cache
 
+    use_disk_cache()
     estimator = report.build_estimator(name, values, seed)
     folder = output_folder(out, f"{data.stem}-{name.lower()}")
     summary = report.fit_table(estimator, table, data)

@@ -14,6 +14,8 @@ import numpy as np
 from jax.experimental.scheduling_groups import xla_metadata_call
 from numpy.typing import DTypeLike
 
+from neurodyn.compilation import our_settings
+
 XLA_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
     # Sharing operations on cache-sized tiles among cores costs more than it gains.
@@ -26,11 +28,11 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Jit `function` with float64 at hand."""
+    """Jit `function` with the options above, to run under neurodyn's settings."""
     jitted = jax.jit(function, compiler_options=XLA_OPTIONS)
 
     def call(*arguments: Any) -> Any:
-        with jax.enable_x64(True):
+        with our_settings():
             return jitted(*arguments)
 
     return call

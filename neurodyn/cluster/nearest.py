@@ -13,6 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from neurodyn.cluster import assignment
 from neurodyn.cluster.kernels import aligned, on_all_cores, padded, power_of_two
 from neurodyn.cluster.validation import safe_scale
+from neurodyn.compilation import our_settings
 
 TILE_VALUES = 2**15  # a tile of samples and its distances stay in a core's own cache
 TILES_PER_CALL = 64
@@ -85,7 +86,7 @@ class Points:
         size = TILE_VALUES / (len(features) + 4 * n_clusters)
         self._tile = power_of_two(size, 32, min(len(self._host), 2048))
         self._most = min(TILES_PER_CALL * self._tile, len(self._host))
-        with jax.enable_x64(True):
+        with our_settings():
             self._samples = assignment.Samples(*map(jax.device_put, (self._host, origin)))
         nowhere = np.zeros((n_clusters, len(features)))
         self.norms = np.sqrt(self.squared_errors(nowhere, np.zeros(len(X), int)))

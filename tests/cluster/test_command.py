@@ -15,6 +15,7 @@ POINTS = "Survey\n=x,$y^$,kind\n0,0,=a\n\n0,1,=a\n9,9,b\n9,8,=a\n"
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("neurodyn.compilation.use_disk_cache", lambda: None)  # it is global
 
     def run(text, options):
         (tmp_path / "data.csv").write_text(text)
