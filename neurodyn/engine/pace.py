@@ -43,9 +43,9 @@ def find_divergence(
     state: list[Array], derived: list[Array], bound: Array, like: Array
 ) -> tuple[Array, Array]:
     """Each lane's failure, if any, and the place of the variable to blame among `state` and then `derived`."""
-    size, place = _worst([largest(abs(array)) for array in state], like)
+    size, place = _worst([largest(array) for array in state], like)
     failure = jnp.where(jnp.isinf(size), Failure.NOT_FINITE, jnp.where(size > bound, Failure.BEYOND_BOUND, 0))
-    size, other = _worst([largest(abs(array)) for array in derived], like)
+    size, other = _worst([largest(array) for array in derived], like)
     only_derived = (failure == Failure.NONE) & jnp.isinf(size)
     failure = jnp.where(only_derived, Failure.NOT_FINITE, failure).astype(np.int32)
     return failure, jnp.where(only_derived, len(state) + other, place)

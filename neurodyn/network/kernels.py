@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from neurodyn.compilation import apart
 from neurodyn.model.geometry import Geometry
 from neurodyn.network.kernel_structure import KernelStructure
 from neurodyn.network.lanes import per_lane
@@ -28,10 +29,10 @@ def shifted_sum(x: Array, shifts: list[tuple[int, ...]], weights: Array, periodi
     sides = x.shape[: len(shifts[0])]
     before, after = np.maximum(np.max(shifts, axis=0), 0), np.maximum(-np.min(shifts, axis=0), 0)
     widths = [*zip(before.tolist(), after.tolist(), strict=True)] + [(0, 0)] * (x.ndim - len(sides))
-    # Without the barriers XLA works the source out again for every tap.
     if periodic:
-        x = lax.optimization_barrier(x)
-    padded = lax.optimization_barrier(jnp.pad(x, widths, mode="wrap" if periodic else "constant"))
+        padded = apart(lambda x: jnp.pad(x, widths, mode="wrap"))(x)
+    else:
+        padded = lax.optimization_barrier(jnp.pad(x, widths))
     terms = []
     for tap, shift in enumerate(shifts):
         starts = [*(before - shift).tolist(), *[0] * (x.ndim - len(sides))]

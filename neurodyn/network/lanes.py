@@ -31,8 +31,13 @@ def put(table: Array, index: Array, row: Array, where: Array | None = None) -> A
 
 
 def largest(array: Array) -> Array:
-    """The maximum over cells, in each lane."""
-    return jnp.max(array, axis=tuple(range(array.ndim - 1)))
+    """The largest magnitude over cells, in each lane, or NaN if there is one. It has no derivative."""
+    cells = tuple(range(array.ndim - 1))
+    if array.dtype == bool:
+        return array.any(cells)
+    # Magnitudes order as their bits do, with NaN on top, and XLA vectorises only the maximum of integers.
+    bits = lax.bitcast_convert_type(abs(lax.stop_gradient(array)), f"int{8 * array.dtype.itemsize}")
+    return lax.bitcast_convert_type(bits.max(cells), array.dtype)
 
 
 def choose(condition: Array, yes: Any, no: Any) -> Any:
