@@ -67,6 +67,7 @@ class Resolver:
         self.equations: dict[str, list[tuple[Equation, Keys]]] = {}
         self.local: dict[str, dict[str, Node]] = {}
         self.qualified: dict[str, Node] = {}
+        self.rules: list[tuple[str, Projection, str, Keys]] = []
 
     def resolve(self) -> System:
         model, system = self.model, self.system
@@ -80,6 +81,8 @@ class Resolver:
             self.define_layer(key, layer)
         for key, projection in model.projections.items():
             self.define_projection(key, projection)
+        for rule in self.rules:  # Last, because a rule may read any projection's weights.
+            self.add_rule(*rule)
         derived = {**system.algebraic, **system.delays}
         system.order = in_dependency_order(
             {key: system.needs(key) for key in (*derived, *system.connections)},
@@ -386,7 +389,7 @@ class Resolver:
             )
         for field, text in rules.items():
             if text is not None:
-                self.add_rule(key, projection, text, (*keys, field))
+                self.rules.append((key, projection, text, (*keys, field)))
 
     def add_rule(self, key: str, projection: Projection, text: str, keys: Keys) -> None:
         system, continuous = self.system, keys[-1] != "after_trial"
@@ -396,7 +399,9 @@ class Resolver:
         if [(equation.variable, equation.differential) for equation in equations] != [("w", continuous)]:
             raise fault(f"expected one equation, '{'dw/dt' if continuous else 'w'} = ...'", keys, 0)
         own = self.sides(connection) | {"w": name(f"{key}.w")}
-        names = ChainMap(own, self.constants, self.qualified, {"t": name("t")})
+        learnt = named(f"{k}.w" for k, c in system.connections.items() if c.adaptive and c.form == "dense")
+        others = learnt if connection.form == "dense" else {}
+        names = ChainMap(own, self.constants, self.qualified, others, {"t": name("t")})
         scope = Scope(names, system.functions, MATRIX)
         if keys[-1] == "use":
             variables = [equation.variable for equation, _ in self.equations[connection.target_layer]]
