@@ -18,7 +18,7 @@ from neurodyn.model.kinds import FOLDER, TEXT, VALUE, entry, fault, given, list_
 from neurodyn.model.parts import CONSTRAINT, Layer, Projection, Protocol, Solver
 from neurodyn.model.reader import Source
 from neurodyn.model.requests import ANALYSES, FIGURES, check_requests, request
-from neurodyn.model.resolve import Resolver
+from neurodyn.model.resolve import resolve
 from neurodyn.model.setup import Setup
 from neurodyn.model.system import System
 
@@ -69,7 +69,7 @@ class Model:
                 raise fault("a model needs at least one layer", ("layers",))
             for key, value in fields.items():
                 object.__setattr__(self, key, MappingProxyType(value) if isinstance(value, dict) else value)
-            object.__setattr__(self, "system", Resolver(self).resolve())
+            object.__setattr__(self, "system", resolve(self))
             object.__setattr__(self, "setup", Setup(self.system, self.protocol, {}, 0))
             self.solver.settled(noisy=bool(self.system.noise))
             check_requests(self)

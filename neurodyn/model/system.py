@@ -18,6 +18,10 @@ COORDINATES = ("index", "row", "col")
 OFFSETS = ("distance", "drow", "dcol")
 
 
+def is_coordinate(key: str) -> bool:
+    return key.partition(".")[2] in COORDINATES and ":" not in key
+
+
 class Formula(NamedTuple):
     tree: Node
     keys: Keys
