@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from neurodyn.model.catalogue import load, loads
     from neurodyn.model.model import Model
     from neurodyn.model.parts import Constraint, Layer, Phase, Projection, Protocol, Record, Series, Solver
+    from neurodyn.model.typeset import to_latex
     from neurodyn.results.files import open_run
     from neurodyn.results.run import Run
 
@@ -28,6 +29,7 @@ _HOMES = {
     "model.catalogue": ["load", "loads"],
     "model.model": ["Model"],
     "model.parts": ["Constraint", "Layer", "Phase", "Projection", "Protocol", "Record", "Series", "Solver"],
+    "model.typeset": ["to_latex"],
     "results.files": ["open_run"],
     "results.run": ["Run"],
 }

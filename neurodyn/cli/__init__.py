@@ -24,6 +24,7 @@ app.command()(sweep.sweep)
 app.command()(describe.check)
 app.command()(describe.show)
 app.command("list")(describe.list_models)
+app.command()(describe.schema)
 app.command()(cluster.cluster)
 
 
