@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import jax
 import platformdirs
 from jax.experimental.scheduling_groups import xla_metadata_call
+from jaxlib import xla_client
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _TRACING_FOR_CPU = ContextVar("tracing for CPU", default=False)
@@ -59,7 +61,7 @@ def compile_for(
         return jax.jit(function, **options)
     flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
     if one_kernel:
-        flags["xla_cpu_experimental_ynn_fusion_type"] = ""
+        flags |= {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "tree_reduction_rewriter"}
 
     def program(*args: Any) -> Any:
         token = _TRACING_FOR_CPU.set(True)
@@ -69,6 +71,11 @@ def compile_for(
             _TRACING_FOR_CPU.reset(token)
 
     return jax.jit(program, compiler_options=flags, **options)
+
+
+def own_stream() -> Any:
+    """A context in which this thread's programs do not queue behind those of other threads, as in JAX 0.10 they do."""
+    return xla_client.execution_stream_id(threading.get_native_id())
 
 
 def use_disk_cache() -> None:

@@ -7,6 +7,7 @@ import functools
 import math
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import jax
@@ -14,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from neurodyn.compilation import as_one_kernel, compile_for, our_settings
+from neurodyn.compilation import as_one_kernel, compile_for, our_settings, own_stream
 from neurodyn.engine import planning
 from neurodyn.engine.grid import Grid
 from neurodyn.engine.job import Job
@@ -168,7 +169,7 @@ class Batch:
         lanes = self.lanes(device, workers)
         capacity = self.capacity(device, lanes)
         plan = dataclasses.replace(self.base, lanes=lanes, clocks=1 if self.in_step else lanes)
-        with our_settings(device):
+        with our_settings(device), own_stream() if device.platform == "cpu" else nullcontext():
             parts = [
                 self.call(plan, runs[first : first + capacity], capacity, device)
                 for first in range(0, len(runs), capacity)

@@ -198,7 +198,7 @@ class PhaseSolver:
             failure = jnp.where(full, Failure.HISTORY_TOO_SHORT, failure)
             history = history.with_step(t0, t1 - t0, self.delayed_values(t0, t1, state_at, history), keep)
         if self.plan.pace != "fixed" or self.plan.clocks > 1 or self.finds_edges:
-            y1, solver_memory, t1 = choose(keep, (y1, solver_memory, t1), (y0, walk.solver_memory, t0))
+            y1, solver_memory, t1 = apart(choose)(keep, (y1, solver_memory, t1), (y0, walk.solver_memory, t0))
         clock = clock._replace(
             t=t1,
             running=clock.running & ~(keep & ended) & (failure == Failure.NONE),
