@@ -46,10 +46,13 @@ def as_one_kernel(function: Function, wanted: bool) -> Function:
     """
     if not (wanted and _TRACING_FOR_CPU.get()):
         return function
-    # XLA aborts the process if such a kernel has an argument that it never uses, so all are handed back.
-    kernel = xla_metadata_call(
-        lambda *args: (function(*args), args), xla_cpu_small_call="true", inlineable="false"
-    )
+
+    def reading_every_argument(*args: Any) -> tuple[Any, Any]:
+        # XLA aborts the process if such a kernel has an argument that nothing reads.
+        firsts = [leaf[(0,) * leaf.ndim].astype("float32") for leaf in jax.tree.leaves(args) if leaf.size]
+        return function(*args), sum(firsts)
+
+    kernel = xla_metadata_call(reading_every_argument, xla_cpu_small_call="true", inlineable="false")
     return lambda *args: jax.lax.optimization_barrier(kernel(*args))[0]  # type: ignore[return-value]
 
 

@@ -50,7 +50,7 @@ class Walk(NamedTuple):
     clock: Clock
     y: State
     history: History | None
-    traces: State
+    traces: Any
     budget: Any
     solver_memory: Any = None
     pace_memory: Any = None
@@ -230,25 +230,27 @@ class PhaseSolver:
     def take_samples(
         self,
         sample: Array,
-        traces: State,
+        traces: Any,
         keep: Array,
         t0: Array,
         t1: Array,
         state_at: Any,
         history: History | None,
-    ) -> tuple[Array, State]:
+    ) -> tuple[Array, Array]:
         wanted = keep & (self.trace_place >= 0)
 
         def due(sample: Array) -> Array:
             return wanted & (sample < self.plan.samples) & (sample * self.sample_interval <= t1 * (1 + 1e-12))
 
-        def record(carry: tuple[Array, State]) -> tuple[Array, State]:
+        @apart  # Or XLA would lift the interpolant out of this loop, and build it for steps that need none.
+        def values_at(t: Array) -> Array:
+            moment = self.at(t, state_at(t - t0), history)
+            return self.plan.packed({key: moment[key] for key in self.plan.recorded})
+
+        def record(carry: tuple[Array, Array]) -> tuple[Array, Array]:
             sample, traces = carry
-            t = sample * self.sample_interval
-            moment, row = self.at(t, state_at(t - t0), history), self.trace_place * self.plan.samples + sample
-            return sample + due(sample), {
-                key: put(table, row, moment[key], due(sample)) for key, table in traces.items()
-            }
+            row = self.trace_place * self.plan.samples + sample
+            return sample + due(sample), put(traces, row, values_at(sample * self.sample_interval), due(sample))
 
         return loop(self.plan, lambda carry: due(carry[0]).any(), record, (sample, traces), 2)  # type: ignore[no-any-return]
 

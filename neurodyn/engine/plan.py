@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
 
 from neurodyn.network.network import Network
 
@@ -33,6 +38,19 @@ class Plan:
     clocks: int = 1  # 1 if all lanes keep the same time, or else `lanes`
     watch: bool = False  # look for divergence after every fixed step, to find when it began
     reverse: bool = False  # loops that reverse-mode differentiation can go through
+
+    def packed(self, values: Mapping[str, Array]) -> Array:
+        """The recorded values as one column. XLA will not make one kernel of a loop that fills several tables."""
+        columns = [jnp.broadcast_to(values[key], (*self.network.shapes[key], self.lanes)) for key in self.recorded]
+        return jnp.concatenate([column.reshape(-1, self.lanes) for column in columns] or [jnp.zeros((0, self.lanes))])
+
+    def unpacked(self, table: Any) -> dict[str, Any]:
+        """The values in a table of such columns."""
+        stops = np.cumsum([self.network.size([key]) for key in self.recorded]).tolist()
+        return {
+            key: table[..., start:stop, :].reshape(*table.shape[:-2], *self.network.shapes[key], self.lanes)
+            for key, start, stop in zip(self.recorded, [0, *stops], stops, strict=False)
+        }
 
     @property
     def suspects(self) -> list[str]:

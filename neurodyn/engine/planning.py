@@ -71,7 +71,7 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         "traced_trials": room_for(len(traced))
         if len(traced) > 1 and network.size(system.recorded) * samples < 1e5
         else len(traced),
-        "samples": samples * bool(len(traced)),
+        "samples": samples * bool(len(traced) and system.recorded),
         "history": 2 ** math.ceil(math.log2(remembered)) if system.delays else 0,
     }
     return Plan(network, **plan | fields)

@@ -17,7 +17,7 @@ from neurodyn.engine import planning
 from neurodyn.engine.job import Job
 from neurodyn.engine.pace import fastest_rate
 from neurodyn.engine.plan import Failure, Plan, Schedule
-from neurodyn.engine.trials import Progress, Trials, starting_progress
+from neurodyn.engine.trials import TRIAL, Progress, Trials, starting_progress
 from neurodyn.errors import SimulationError, SlowRunWarning
 from neurodyn.model.setup import Setup
 
@@ -42,13 +42,14 @@ def read_outcome(plan: Plan, progress: Progress, arrays: Any, trials: int, trace
     """The results in a finished run, still with lanes, whether it is on the host or being traced."""
     network, phases = plan.network, len(plan.network.system.stages)
     state = progress.walk.y | progress.frozen
-    traces = {
-        key: table[: traced * plan.samples].reshape(traced, plan.samples, *table.shape[1:])
-        for key, table in progress.walk.traces.items()
-    }
+    traces = {}
+    if plan.samples:
+        table = progress.walk.traces
+        traces = plan.unpacked(table[: traced * plan.samples].reshape(traced, plan.samples, *table.shape[1:]))
+    ends = {label: plan.unpacked(table[:trials]) for label, table in progress.ends.items()}
     return Outcome(
         final={key: network.unstore(key, state[key]) for key in network.system.state},
-        ends=jax.tree.map(lambda table: table[:trials], progress.ends),
+        ends={TRIAL: {}} | ends,
         traces=traces,
         durations=progress.durations[: trials * phases].reshape(trials, phases, -1),
         trial_length=sum(arrays[f"duration:{place}"] for place in range(phases)),

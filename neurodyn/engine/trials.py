@@ -38,7 +38,7 @@ class Progress(NamedTuple):
     start: Any
     walk: Walk
     frozen: State
-    ends: dict[str, State]
+    ends: dict[str, Any]
     durations: Any
     fault: Fault
 
@@ -52,15 +52,13 @@ def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any], past: Mappi
     }
     y = {key: stored.pop(key) for key in system.derivatives}
 
-    def tables(rows: int, value: float) -> State:
-        return {
-            key: xp.full((rows, *network.shapes[key], lanes), value, network.dtype) for key in plan.recorded
-        }
+    def table(rows: int, value: float) -> Array:
+        return xp.full((rows, network.size(plan.recorded), lanes), value, network.dtype)
 
     delays = {key: network.shapes[key] for key in system.delays}
     history = History.empty(xp, delays, plan.history, lanes, plan.clocks, network.dtype) if delays else None
     history = history.restored(xp, past) if history and past else history
-    traces = tables(plan.traced_trials * plan.samples, np.nan) if plan.samples else {}
+    traces = table(plan.traced_trials * plan.samples, np.nan) if plan.samples else None
     walk = Walk(
         Clock.zero(xp, plan.clocks), y, history, traces, np.int64(0), None, Pace.empty_memory(xp, plan, y)
     )
@@ -71,7 +69,7 @@ def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any], past: Mappi
         start=xp.zeros(plan.clocks),
         walk=walk,
         frozen=stored,
-        ends={key: tables(plan.trials, 0) for key in names},
+        ends={key: table(plan.trials, 0) for key in names if plan.recorded},
         durations=xp.zeros((plan.trials * len(system.stages), plan.clocks)),
         fault=Fault(*(xp.zeros(lanes, kind) for kind in (np.int32, np.int32, np.int64, float))),
     )
@@ -154,10 +152,10 @@ class Trials:
             for key in plan.recorded
         }
         ends = {}
-        for label, tables in progress.ends.items():
+        for label, table in progress.ends.items():
             # Each phase writes the trial's row; the last to do so is the one that stays.
             here = None if label == TRIAL else phase == [stage.name for stage in system.stages].index(label)
-            ends[label] = {key: put(table, trial[None], values[key], here) for key, table in tables.items()}
+            ends[label] = put(table, trial[None], plan.packed(values), here)
 
         derived = [values[key] for key in plan.suspects[len(state) :]]
         fault = self.with_new_faults(

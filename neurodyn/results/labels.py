@@ -97,7 +97,7 @@ class Labeller:
         if not self.outcome.ends:
             return xr.Dataset()
         label = TRIAL if phase in (None, len(self.system.stages) - 1) else self.system.stages[phase].name  # type: ignore[index]
-        arrays = dict(self.outcome.ends[label])  # type: ignore[index]
+        arrays = dict(self.outcome.ends.get(label, {}))  # type: ignore[index]
         if self.has_until:
             durations = self.outcome.durations
             arrays["end_time"] = durations[..., : None if phase is None else phase + 1].sum(axis=-1)
