@@ -9,7 +9,7 @@ import typer
 from benchmarks.harness import describe_machine
 
 WORKLOADS = sorted(
-    module.name for module in pkgutil.iter_modules(benchmarks.__path__) if module.name != "harness"
+    module.name for module in pkgutil.iter_modules(benchmarks.__path__) if module.name != "harness" and not module.ispkg
 )
 
 

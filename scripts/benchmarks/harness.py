@@ -6,7 +6,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+
+MODELS = Path(__file__).with_name("models")
 
 
 @dataclass
@@ -20,11 +23,16 @@ class Contender:
     label: str
     run: Callable[[], Any]
     check: Callable[[Any], tuple[bool, str]]
+    repeats: int | None = None  # fewer than the comparison's, for one that is slow
     seconds: list[float] = field(default_factory=list)
     accurate: bool = False
     evidence: str = ""
 
     def time_once(self) -> None:
+        if self.repeats is not None and len(self.seconds) > self.repeats:
+            return
+        # OpenMP and BLAS threads spin for a while after their work, which would slow whoever comes next.
+        time.sleep(0.25 if self.seconds and self.seconds[-1] > 0.02 else 0)
         start = time.perf_counter()
         result = self.run()
         self.seconds.append(time.perf_counter() - start)
@@ -37,7 +45,7 @@ class Contender:
 
     def __str__(self) -> str:
         verdict = self.evidence if self.accurate else f"{self.evidence} (NOT ACCURATE ENOUGH)"
-        return f"  {self.label:<44} first {self.seconds[0]:8.3f} s   warm {self.warm:9.4f} s   {verdict}"
+        return f"  {self.label:<44} first {self.seconds[0]:8.3f} s   warm {self.warm:10.5f} s   {verdict}"
 
 
 @dataclass

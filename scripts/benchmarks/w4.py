@@ -1,6 +1,5 @@
 """W4: k-means on the first 5000 MNIST test images, float32, k=50, from given centres to convergence."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,14 +11,6 @@ from study.data import load_mnist
 
 from benchmarks.harness import Comparison, Contender
 from neurodyn.cluster import KMeans
-
-
-class Rested(Contender):
-    """OpenMP and BLAS threads spin for a while after their work, which would slow whoever comes next."""
-
-    def time_once(self) -> None:
-        time.sleep(0.25 if self.seconds and self.seconds[-1] > 0.01 else 0)
-        super().time_once()
 
 
 def mnist() -> np.ndarray:
@@ -48,12 +39,12 @@ def lloyd(title: str, X: np.ndarray, k: int, seed: int = 0, **options: float | N
 
     def with_scikit_learn(algorithm: str) -> Contender:
         model = sklearn.cluster.KMeans(**settings, algorithm=algorithm)
-        return Rested(f"scikit-learn, {algorithm}", lambda: model.fit(X).cluster_centers_, check)
+        return Contender(f"scikit-learn, {algorithm}", lambda: model.fit(X).cluster_centers_, check)
 
     return Comparison(
         f"{title}, k={k}, {reference.n_iter_} rounds",
-        Rested("neurodyn KMeans", lambda: KMeans(**settings).fit(X).cluster_centers_, check),
-        [Rested("faiss", with_faiss, check), with_scikit_learn("lloyd"), with_scikit_learn("elkan")],
+        Contender("neurodyn KMeans", lambda: KMeans(**settings).fit(X).cluster_centers_, check),
+        [Contender("faiss", with_faiss, check), with_scikit_learn("lloyd"), with_scikit_learn("elkan")],
         **options,
     )
 
