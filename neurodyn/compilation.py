@@ -64,7 +64,7 @@ def compile_for(
         return jax.jit(function, **options)
     flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
     if one_kernel:
-        flags |= {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "tree_reduction_rewriter"}
+        flags |= {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner"}
 
     def program(*args: Any) -> Any:
         token = _TRACING_FOR_CPU.set(True)

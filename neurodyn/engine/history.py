@@ -85,7 +85,7 @@ class History(NamedTuple):
 
     def saved(self) -> dict[str, np.ndarray]:
         """One run's history as plain arrays, oldest step first."""
-        order = np.argsort(self.starts[:, 0])
+        order = np.argsort(self.starts[:, 0])[-max(int(self.count[0]), 1) :]
         rings = {
             "starts": self.starts,
             "widths": self.widths,

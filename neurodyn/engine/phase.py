@@ -87,14 +87,23 @@ class PhaseSolver:
         self.watches_switches = plan.pace == "adaptive" and bool(self.network.switches)
         self.finds_edges = (self.has_until and not self.system.noise) or self.watches_switches
         # Traced once, however many stages call it.
-        self.derivative = (
-            jax.jit(self.slopes, inline=True)
-            if plan.method == "stiff"
-            else apart(jax.jit(self.slopes, inline=True))
-        )
+        self.cell_slopes = jax.jit(self.work_out_cell_slopes, inline=True)
+        if not self.method.implicit:
+            self.cell_slopes = apart(self.cell_slopes)
 
-    def slopes(self, t: Array, y: State, history: History | None) -> State:
-        return self.at(t, y, history).for_state(self.system.derivatives, y)
+    def work_out_cell_slopes(self, t: Array, y: State, history: History | None) -> tuple[State, State]:
+        """The slopes of the layers' variables, and the derived values that the learning rules read."""
+        moment, system = self.at(t, y, history), self.system
+        cells = {key: formula for key, formula in system.derivatives.items() if key in system.owner}
+        read = frozenset().union(*(f.tree.names for key, f in system.derivatives.items() if key not in cells))
+        derived = sorted(read & self.network.varying & {*system.order})
+        return moment.for_state(cells, y), {key: moment.stored(key) for key in derived}
+
+    def derivative(self, t: Array, y: State, history: History | None) -> State:
+        slopes, derived = self.cell_slopes(t, y, history)
+        # The weights' slopes are left for XLA to fuse into the step, which saves storing them.
+        rules = {key: formula for key, formula in self.system.derivatives.items() if key not in slopes}
+        return slopes | self.field.at(t, y | derived).for_state(rules, y) if rules else slopes
 
     def at(self, t: Array, y: State, history: History | None) -> Moment:
         def delayed(key: str, present: Array) -> Array:
@@ -143,6 +152,13 @@ class PhaseSolver:
             if self.plan.pace == "adaptive":
                 horizon = lax.stop_gradient(walk.history.horizon(clock.t - lag) + lag)  # type: ignore[union-attr]
                 t1 = jnp.minimum(t1, jnp.maximum(horizon, clock.t + self.resolution))
+        for place, stage in enumerate(self.system.stages):
+            for key in stage.series if self.plan.pace == "adaptive" else ():
+                # A sampled input bends at every sample, and is smooth between them.
+                interval = self.field.arrays[f"interval:{place}:{key}"]
+                bend = self.field.start + interval * (jnp.floor((clock.t - self.field.start) / interval + 1e-6) + 1)
+                near = (self.field.phase == place) & (bend < jnp.minimum(t1 + 1e-6 * interval, self.end - 1e-6 * interval))
+                t1 = jnp.where(near, bend, t1)
         if self.finds_edges:
             gap = clock.edge - clock.t
             t1 = jnp.minimum(

@@ -27,6 +27,8 @@ MOST_TAPS = 64
 def shifted_sum(x: Array, shifts: list[tuple[int, ...]], weights: Array, periodic: bool) -> Array:
     """The sum over taps of weight times x moved by the tap's shift along the leading axes."""
     sides = x.shape[: len(shifts[0])]
+    if x.shape[len(sides) :] == weights.shape[1:] == (1,):  # JAX 0.10 pads faster without the lone lane.
+        return shifted_sum(x[..., 0], shifts, weights[:, 0], periodic)[..., None]
     before, after = np.maximum(np.max(shifts, axis=0), 0), np.maximum(-np.min(shifts, axis=0), 0)
     widths = [*zip(before.tolist(), after.tolist(), strict=True)] + [(0, 0)] * (x.ndim - len(sides))
     if periodic:
@@ -130,7 +132,11 @@ class Fourier(Operator):
     uses_library = True
 
     def transform(self, sheet: Array) -> Array:
-        return jnp.fft.rfft2(sheet, self.size)
+        return jnp.fft.rfft2(sheet, self.size) if self.size[0] > 1 else jnp.fft.rfft(sheet[0], self.size[1])
+
+    def convolved(self, spectrum: Array, sheet: Array) -> Array:
+        product = spectrum * self.transform(sheet)
+        return jnp.fft.irfft2(product, self.size) if self.size[0] > 1 else jnp.fft.irfft(product, self.size[1])[None]
 
     def prepare(self, table: Array) -> Array:
         window = tuple(
@@ -151,11 +157,11 @@ class Fourier(Operator):
         def convolve(spectrum: Array, cells: Array) -> Array:
             if geometry.kind != "hexagon":
                 sheet = cells.reshape(geometry.rows, geometry.cols)
-                result = jnp.fft.irfft2(spectrum * self.transform(sheet), self.size)
+                result = self.convolved(spectrum, sheet)
                 return result[: geometry.rows, : geometry.cols].reshape(cells.shape)
             places = tuple(geometry.coordinates[key] + geometry.radius for key in ("row", "col"))
             sheet = jnp.zeros((geometry.rows, geometry.cols), cells.dtype).at[places].set(cells)
-            return jnp.fft.irfft2(spectrum * self.transform(sheet), self.size)[places]
+            return self.convolved(spectrum, sheet)[places]
 
         return target.store(per_lane(convolve, spectra, source.unstore(x)))  # type: ignore[no-any-return]
 

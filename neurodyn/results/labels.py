@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,23 @@ if TYPE_CHECKING:
     from neurodyn.engine.grid import Grid
 
 Groups = dict[str, Callable[[], xr.Dataset]]
+
+
+def _rounded(times: np.ndarray) -> np.ndarray:
+    """So that a time such as 0.3 can be selected as it is written. The last stays exact."""
+    return np.append(times[:-1].round(13 - int(np.ceil(np.log10(times[-1] or 1)))), times[-1])
+
+
+def _coordinates(coords: Mapping[str, tuple[Any, np.ndarray]]) -> Any:
+    """Small sets of coordinates are kept, because building their indexes takes longer than a small run."""
+    if sum(values.size for _, values in coords.values()) > 20_000:
+        return coords
+    return _kept_coordinates(tuple((key, dims, v.shape, v.dtype, v.tobytes()) for key, (dims, v) in coords.items()))
+
+
+@lru_cache(maxsize=32)
+def _kept_coordinates(items: tuple[Any, ...]) -> xr.Coordinates:
+    return xr.Coordinates({key: (dims, np.frombuffer(data, dtype).reshape(shape)) for key, dims, shape, dtype, data in items})
 
 
 class Labeller:
@@ -69,11 +87,11 @@ class Labeller:
             cells |= own
             shape = (*self.run_shape, *lead.values(), *own.values())
             variables[key] = xr.Variable((*self.run_dims, *lead, *own), array.reshape(shape), fastpath=True)
-        indices = {dim: np.arange(length) for dim, length in cells.items()}
-        return xr.Dataset(variables, {**(self.grid.coordinates if self.grid else {}), **coords, **indices})
+        indices = {dim: (dim, np.arange(length)) for dim, length in cells.items()}
+        return xr.Dataset(variables, _coordinates({**(self.grid.coordinates if self.grid else {}), **coords, **indices}))
 
     def trial_coordinates(self, trials: np.ndarray) -> dict[str, Any]:
-        coords: dict[str, Any] = {"trial": trials}
+        coords: dict[str, Any] = {"trial": ("trial", trials)}
         if self.system.patterned:
             coords["epoch"] = ("trial", trials // self.setup.epoch_length)
             seeds = (
@@ -114,8 +132,7 @@ class Labeller:
         coords = self.trial_coordinates(self.traced)
         shares = np.linspace(0, 1, samples)
         if np.ptp(length) == 0:
-            # Rounded, so that a time such as 0.3 can be selected as it is written.
-            coords["time"] = np.array([float(f"{time:.14g}") for time in shares * length.flat[0]])
+            coords["time"] = ("time", _rounded(shares * length.flat[0]))
         else:
             coords["t"] = ((*self.run_dims, "time"), length.reshape(*self.run_shape, 1) * shares)
         return self.dataset(self.outcome.traces, {"trial": len(self.traced), "time": samples}, coords)

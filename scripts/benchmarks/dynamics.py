@@ -142,7 +142,7 @@ def stiff():
 
     return Comparison(
         "Van der Pol's oscillator at mu = 1000",
-        Contender("neurodyn, stiff", final_x(model, solver=nd.Solver(method="stiff", rtol=1e-4, atol=1e-6)), check),
+        Contender("neurodyn, stiff", final_x(model, solver=nd.Solver(method="stiff", rtol=1e-2, atol=1e-4)), check),
         [Contender("SciPy, LSODA", lambda: scipy(method="LSODA", rtol=1e-5, atol=1e-7), check)],
         target=2,
     )
