@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from neurodyn.model.model import Model
     from neurodyn.model.parts import Constraint, Layer, Phase, Projection, Protocol, Record, Series, Solver
     from neurodyn.model.typeset import to_latex
+    from neurodyn.plot.sliders import explore
     from neurodyn.results.files import open_run
     from neurodyn.results.run import Run
 
@@ -30,6 +31,7 @@ _HOMES = {
     "model.model": ["Model"],
     "model.parts": ["Constraint", "Layer", "Phase", "Projection", "Protocol", "Record", "Series", "Solver"],
     "model.typeset": ["to_latex"],
+    "plot.sliders": ["explore"],
     "results.files": ["open_run"],
     "results.run": ["Run"],
 }

@@ -85,7 +85,7 @@ def any_call(inner):
     )
 
 
-names = st.from_regex(rf"{NAME}(\.{NAME})?", fullmatch=True).map(name)
+names = st.from_regex(rf"{NAME}(\.{NAME})?", fullmatch=True, alphabet="xE1_.τΩοé").map(name)
 trees = st.recursive(names | st.floats(-1e30, 1e30).map(number), any_call, max_leaves=6)
 
 

@@ -77,7 +77,7 @@ def _bracketed(text: str) -> str:
 
 
 def _at_least(node: Node, level: float, signed: bool = True) -> str:
-    """Bracketed if it holds together less tightly than `level`, or starts with a sign where none may stand."""
+    """Bracketed if it holds less tightly than `level`, or starts with a sign where none may stand."""
     text, own = _value(node)
     return _bracketed(text) if own < level or (not signed and text.startswith("-")) else text
 
@@ -93,7 +93,12 @@ def _product(left: Node, right: Node) -> str:
     last = left
     while last.calls("*", "neg"):
         last = last.args[-1]
-    runs_on = second[0].isdigit() or _is_word(last) or (last.kind == "number" and right.calls("/"))
+    runs_on = (
+        second[0].isdigit()
+        or _is_word(last)
+        or _is_word(right)
+        or (last.kind == "number" and right.calls("/"))
+    )
     return rf"{first} \cdot {second}" if runs_on else rf"{first}\,{second}"
 
 
@@ -112,7 +117,7 @@ def _condition(node: Node, level: float = 0) -> str:
 def _function(node: Node) -> tuple[str, float]:
     args = node.args
     if node.calls("where"):
-        cases = rf"{_value(args[1])[0]} & \text{{if }} {_condition(args[0])} \\ {{}}{_value(args[2])[0]}"
+        cases = rf"{_value(args[1])[0]} & \text{{if }} {_condition(args[0])} \\ {_value(args[2])[0]}"
         return rf"\begin{{cases}} {cases} & \text{{otherwise}} \end{{cases}}", 0
     if node.calls("sum") and len(args) == 1:
         return rf"\sum {_at_least(args[0], _PRODUCT, signed=False)}", _BIG_SUM

@@ -1,7 +1,7 @@
 """A model's layers and projections as an SVG picture.
 
-Layers stand in a row. Arrows to the right and loops run above it, and arrows to the left below, each in a lane
-where it covers no other.
+Layers stand in a row. Arrows to the right and loops run above it, and arrows to the left below, each in a
+lane where it covers no other.
 """
 
 from __future__ import annotations
@@ -81,7 +81,7 @@ def _arrow(link: Arrow, start: float, end: float, side: int, lane: int) -> str:
 
 
 def diagram(model: Model) -> str | None:
-    """Dashed arrows are variables read without a projection. None if there is nothing, or too much, to see."""
+    """Dashed arrows are variables read without a projection. None if there is nothing or too much to see."""
     links = arrows(model)
     if not 0 < len(links) <= MOST_ARROWS or len(model.layers) > MOST_LAYERS:
         return None
@@ -114,9 +114,10 @@ def diagram(model: Model) -> str | None:
         for side in (-1, 1)
     )
     x, width, height = min(edges) - MARGIN, max(edges) - min(edges) + 2 * MARGIN, above + below
+    box = f"{x:.0f} {-above:.0f} {width:.0f} {height:.0f}"
     size = f'width="{width:.0f}" height="{height:.0f}"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{x:.0f} {-above:.0f} {width:.0f} {height:.0f}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{box}" '
         'font-family="sans-serif" font-size="12" text-anchor="middle">'
         f'<rect x="{x:.0f}" y="{-above:.0f}" {size} fill="white"/>{"".join(shapes)}</svg>'
     )

@@ -28,11 +28,21 @@ def brief(value: Any) -> str:
     return " ".join(str(value).split())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def size_line(model: Model) -> str:
     setup = model.setup
     cells = sum(geometry.size for geometry in setup.values.geometry.values())
     equations = sum(math.prod(setup.shapes[key]) for key in model.system.derivatives)
-    return f"{len(model.layers)} layer(s), {cells} cell(s), {equations} differential equation(s), {setup.trials} trial(s)"
+    counts = {
+        "layer": len(model.layers),
+        "cell": cells,
+        "differential equation": equations,
+        "trial": setup.trials,
+    }
+    return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
 def _template(section: str, part: Any) -> list[str]:
@@ -80,10 +90,11 @@ def _projections(model: Model) -> list[str]:
 def _protocol(model: Model) -> list[str]:
     protocol, setup = model.protocol, model.setup
     lines = [
-        f"{setup.trials} trial(s)" + (f", resetting {', '.join(protocol.reset)}" if protocol.reset else "")
+        counted(setup.trials, "trial")
+        + (f", resetting {', '.join(protocol.reset)}" if protocol.reset else "")
     ]
     lines += [
-        f"{setup.pattern_count} pattern(s) on {key}: {brief(value)}"
+        f"{counted(setup.pattern_count, 'pattern')} on {key}: {brief(value)}"
         for key, value in (protocol.patterns or {}).items()
     ]
     for phase in protocol.phases or [

@@ -95,14 +95,19 @@ def _layer(model: Model, key: str) -> Section:
     return Section(f"Layer {key}", f"{model.setup.values.geometry[key]}{inputs}", rows)
 
 
+def _indexed(key: str, index: str) -> str:
+    text = latex.symbol(key)
+    return f"{{{text}}}_{index}" if "_{" in text.partition("^")[0] else f"{text}_{index}"
+
+
 def _projection(model: Model, key: str) -> Section:
     projection, connection = model.projections[key], model.system.connections[key]
-    source = f"{{{latex.symbol(projection.from_)}}}_j"
+    source = _indexed(projection.from_, "j")
     if projection.delay is not None:
         source += rf"\!\left({latex.latex(call('-', name('t'), parse_expression(projection.delay)))}\right)"
     weights = projection.weights if projection.kernel is None else projection.kernel
     rows = [
-        rf"{{{latex.symbol(key)}}}_i &= \sum_j w_{{ij}}\,{source}",
+        rf"{_indexed(key, 'i')} &= \sum_j w_{{ij}}\,{source}",
         _assignment("w(0)" if connection.adaptive else "w", weights),
     ]
     if projection.use:
@@ -153,7 +158,7 @@ def to_latex(model: Model | str | Path) -> str:
 
 
 def _markdown_text(text: str) -> str:
-    """Punctuation becomes entities. MathJax reads the page afterwards, but finds no delimiter across a tag."""
+    """Punctuation becomes entities. MathJax reads the page later, but finds no delimiter across a tag."""
     escaped = re.sub(r"[!-'*+\-/:<=>@\[-`{-~]", lambda found: f"&#{ord(found[0])};", brief(text))
     return re.sub("&#(36|92);", r"<span>\g<0></span>", escaped)
 

@@ -1,4 +1,4 @@
-"""Figures. A function that draws one panel takes `ax=` and returns the axes; the others return their figure."""
+"""Figures. A function that draws one panel takes `ax=` and returns it; the others return their figure."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 # Imported on first use, so that drawing clusters does not wait for the simulator, nor the other way round.
 _HOMES = {
     "activity": ["traces", "space_time", "over_trials", "overview"],
+    "animation": ["animate"],
     "connections": ["weights", "all_weights", "receptive_fields"],
     "lattices": ["lattice"],
     "orientation": ["orientation_map", "orientation_maps", "tuning_curves"],

@@ -21,9 +21,8 @@ def draw_cells(ax: Axes, geometry: Geometry, values: Any, *, cmap: Any, vmin: fl
     if geometry.kind != "hexagon":
         whole_ticks(ax.xaxis, ax.yaxis)
         image = np.reshape(values, (geometry.rows, geometry.cols))
-        return ax.imshow(
-            image, cmap=cmap, vmin=vmin, vmax=vmax, aspect="equal" if geometry.rows > 1 else "auto"
-        )
+        slender = max(image.shape) > 8 * min(image.shape) or geometry.rows == 1
+        return ax.imshow(image, cmap=cmap, vmin=vmin, vmax=vmax, aspect="auto" if slender else "equal")
     corners = np.radians(np.arange(30, 390, 60))
     outline = np.column_stack([np.cos(corners), np.sin(corners)]) / np.sqrt(3)
     tiles: Any = np.column_stack(geometry.positions)[:, None] + outline
@@ -47,23 +46,65 @@ def geometry_of(run: Run, variable: str) -> Geometry:
 
 
 def recorded(group: Any, variable: str, what: str) -> Any:
-    if variable not in group.data_vars:
-        raise InputError(
-            f"the run has no {what} of '{variable}'; {suggest(variable, map(str, group.data_vars))}"
-        )
-    return group[variable]
+    """A variable of some results, which may go without its layer where that is unambiguous."""
+    names = [str(key) for key in group.data_vars]
+    found = [variable] if variable in names else [key for key in names if key.endswith(f".{variable}")]
+    if len(found) != 1:
+        remedy = suggest(str(variable), found or names) if names else "ask for it under 'record'"
+        if str(variable).endswith(".w") and what in ("trace", "record"):
+            remedy = "weights are kept along the way only if 'record: {variables: ...}' names them"
+        raise InputError(f"the run has no {what} of '{variable}'; {remedy}")
+    return group[found[0]]
 
 
-def lattice(run: Run, variable: str, *, time: float | None = None, ax: Axes | None = None) -> Axes:
-    """A variable over its layer, at the end of the run or at a `time` in the last traced trial."""
+def trace_of(run: Run, variable: str, trial: int) -> Any:
+    """A variable's trace in one trial, up to its end. A negative trial counts back among those traced."""
+    run.require_single("a plot of traces")
+    array = recorded(run.traces, variable, "trace")
+    traced = array.trial.values.tolist()
+    if trial not in traced and not -len(traced) <= trial < 0:
+        raise InputError(f"trial {trial} was not traced; ask for it under 'record: {{trials: ...}}'")
+    array = array.isel(trial=trial) if trial < 0 else array.sel(trial=trial)
+    if "end_time" in run.trials:
+        array = array.sel(time=slice(None, float(run.trials["end_time"].sel(trial=array.trial))))
+    return array
+
+
+def draw_layer(ax: Axes, geometry: Geometry, values: np.ndarray, label: str, among: Any = None) -> Any:
+    """A sheet in colour, or a row of cells as a curve, on a scale that fits `among`; and the artist."""
+    scale = colour_scale(values if among is None else among)
+    if geometry.rows > 1 < geometry.cols:
+        cells = draw_cells(ax, geometry, values, **scale)
+        ax.set(xlabel="column", ylabel="row")
+        ax.figure.colorbar(cells, ax=ax, label=label)
+        return cells
+    (line,) = ax.plot(np.ravel(values), marker="o" if np.size(values) <= 40 else None, markersize=4)
+    ax.update_datalim([(0, 0), (0, scale["vmin"]), (0, scale["vmax"])])
+    ax.autoscale_view()
+    ax.set(xlabel="cell", ylabel=label)
+    whole_ticks(ax.xaxis)
+    return line
+
+
+def lattice(
+    run: Run, variable: str, *, time: float | None = None, trial: int | None = None, ax: Axes | None = None
+) -> Axes:
+    """A variable over its layer: at the end of the run or of a `trial`, or at a `time` in a traced trial."""
     run.require_single("lattice()")
-    if time is None:
-        values = recorded(run.final, variable, "final value")
+    if time is not None:
+        array = trace_of(run, variable, -1 if trial is None else trial)
+        if not 0 <= time <= (end := float(array.time[-1])) * (1 + 1e-9):
+            raise InputError(f"time {time:g} is outside the trace, which runs from 0 to {end:g}")
+        array = array.sel(time=time, method="nearest")
+        when = f"t = {float(array.time):.4g}"
+    elif trial is not None:
+        array = recorded(run.trials, variable, "record")
+        if not -len(array) <= trial < len(array):
+            raise InputError(f"there is no trial {trial}; the run has {len(array)}")
+        array, when = array[trial], f"the end of trial {trial % len(array)}"
     else:
-        values = recorded(run.traces, variable, "trace").isel(trial=-1).sel(time=time, method="nearest")
-    ax, geometry = given_or_new(ax), geometry_of(run, variable)
-    cells = draw_cells(ax, geometry, values.values, **colour_scale(values.values))
-    ax.set(xlabel="column" if geometry.rows > 1 else "cell", ylabel="row")
-    ax.set_title(f"{variable} at " + ("the end" if time is None else f"t = {float(values.time):g}"))
-    ax.figure.colorbar(cells, ax=ax, label=variable)
+        array, when = recorded(run.final, variable, "final value"), "the end"
+    ax = given_or_new(ax)
+    draw_layer(ax, geometry_of(run, array.name), array.values, array.name)
+    ax.set_title(f"{array.name} at {when}")
     return ax

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from neurodyn.analysis.selectivity import Tuning, tuning
 from neurodyn.plot.lattices import draw_cells
-from neurodyn.plot.style import COLOURS, CYCLIC, given_or_new, new_figure, panels
+from neurodyn.plot.style import COLOURS, CYCLIC, evenly_chosen, given_or_new, new_figure, panels
 from neurodyn.results.run import Run
 
 _STAGES = (("before learning", False), ("after learning", True))
@@ -18,7 +18,7 @@ _TICKS = (0, 45, 90, 135, 180)
 
 
 def orientation_map(cells: Tuning, *, ax: Axes | None = None) -> Axes:
-    """Colour is preferred orientation. A bar repeats it in unimodal cells, a dot marks multimodal ones, and silent ones are blank."""
+    """Colour is preferred orientation, which a bar repeats. Multimodal cells have a dot; silent are blank."""
     ax, geometry, preferred = given_or_new(ax), cells.geometry, cells.preferred
     colours = colormaps[CYCLIC].with_extremes(bad="white")
     draw_cells(ax, geometry, preferred, cmap=colours, vmin=0, vmax=180)
@@ -33,7 +33,7 @@ def orientation_map(cells: Tuning, *, ax: Axes | None = None) -> Axes:
         bars = list(np.stack([centres - halves, centres + halves], axis=1)[unimodal])
         ax.add_collection(LineCollection(bars, colors=ink[unimodal], linewidths=1.4, capstyle="round"))
         several = cells.kinds == "multimodal"
-        ax.scatter(*centres[several].T, s=7, c=ink[several], linewidths=0)
+        ax.scatter(centres[several, 0], centres[several, 1], s=7, c=ink[several], linewidths=0)
     return ax
 
 
@@ -55,7 +55,7 @@ def tuning_curves(run: Run, response: str, *, cells: int = 12) -> Figure:
     """The responses of some evenly chosen cells to each orientation, before and after learning."""
     stages = {label: tuning(run, response, trained=trained) for label, trained in _STAGES}
     size = stages["after learning"].geometry.size
-    chosen = np.unique(np.linspace(0, size - 1, min(cells, 100)).round().astype(int))
+    chosen = evenly_chosen(size, min(max(cells, 1), 100))
     figure, axes = panels(len(chosen), (2.1, 1.7), most_columns=4, sharex=True, sharey=True)
     for cell, ax in zip(chosen, axes, strict=True):
         for (label, stage), colour in zip(stages.items(), (COLOURS[-1], COLOURS[0]), strict=True):

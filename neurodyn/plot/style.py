@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import get_backend
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -25,6 +26,23 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+class _ShownOnce(Figure):
+    """A notebook would show a figure twice: as a cell's value, and again because pyplot holds it open."""
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        if "inline" in get_backend():
+            released(self)
+        return {}
+
+
+def released(figure: Figure) -> Figure:
+    """The figure, no longer kept or shown by pyplot."""
+    import matplotlib.pyplot as plt
+
+    plt.close(figure)
+    return figure
+
+
 def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.8, 3.2), **options: Any
 ) -> Any:
@@ -37,6 +55,7 @@ def new_figure(
         figsize=(size[0] * columns, size[1] * rows),
         layout="constrained",
         squeeze=False,
+        FigureClass=_ShownOnce,
         **options,
     )
     for ax in axes.flat:
@@ -51,17 +70,16 @@ def given_or_new(ax: Axes | None) -> Axes:
 
 def save_figure(figure: Figure, path: str | Path) -> None:
     """Write a figure atomically and free it."""
-    import matplotlib.pyplot as plt
-
     with atomic_write(path) as partial:
-        figure.savefig(partial, dpi=150)
-    plt.close(figure)
+        released(figure).savefig(partial, dpi=150)
 
 
 def colour_scale(values: Any) -> dict[str, Any]:
     """Colours for an image: diverging about zero if both signs matter, and sequential otherwise."""
     finite = np.asarray(values)[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 1)
+    if high - low <= 1e-9 * abs(high):  # All alike, but for rounding.
+        low, high = min(low, 0), max(high, 0) or float(not low)
     if min(-low, high) > 0.05 * max(-low, high):
         return {"cmap": DIVERGING, "vmin": -max(-low, high), "vmax": max(-low, high)}
     return {"cmap": SEQUENTIAL, "vmin": low, "vmax": high}
@@ -78,4 +96,16 @@ def panels(count: int, size: tuple[float, float] = (4.8, 3.2), most_columns: int
 
 def whole_ticks(*axes: Any) -> None:
     for axis in axes:
-        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+
+
+def evenly_chosen(size: int, most: int) -> np.ndarray:
+    """All indices below `size` or, if there are more than `most`, that many from first to last."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
+
+
+def legend_beside(ax: Axes) -> None:
+    """A legend that covers no data, with each label once."""
+    entries = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "borderaxespad": 0}
+    ax.legend(entries.values(), entries, frameon=False, fontsize="small", handlelength=1.2, **place)

@@ -15,6 +15,7 @@ import xarray as xr
 from neurodyn.engine.job import Job, Start
 from neurodyn.errors import InputError
 from neurodyn.model.model import Model
+from neurodyn.model.outline import counted
 from neurodyn.model.parts import Solver
 
 
@@ -103,7 +104,7 @@ class Run:
     def parameters(self) -> dict[str, Any]:
         """The value of every parameter that a sweep did not vary."""
         values = self.job.setup.values
-        swept = [key for key in self.status.coords if key in self.job.model.parameters]
+        swept = [str(key) for key in self.status.coords if key in self.job.model.parameters]
         varied = {*swept, *values.downstream(swept)}
         arrays = {key: values.arrays[key] for key in self.job.model.parameters if key not in varied}
         return {key: array if array.ndim else float(array) for key, array in arrays.items()}
@@ -208,7 +209,7 @@ class Run:
         for key, group in self.groups().items():
             if group.data_vars and key != "status":
                 sizes = ", ".join(
-                    f"{group.sizes[dim]} {word}" for dim, word in _COUNTS.items() if dim in group.dims
+                    counted(group.sizes[dim], word) for dim, word in _COUNTS.items() if dim in group.dims
                 )
                 label = f"phases[{key.removeprefix('phases/')!r}]" if "/" in key else key
                 rows.append((label, ", ".join(map(str, group.data_vars)) + (f" ({sizes})" if sizes else "")))
@@ -228,4 +229,4 @@ class Run:
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><table>{rows}</table></div>'
 
 
-_COUNTS = {"trial": "trial(s)", "time": "samples"}
+_COUNTS = {"trial": "trial", "time": "sample"}
