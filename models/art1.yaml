@@ -80,7 +80,7 @@ layers:
       R = S(r, 0.2, 0.25)
       de/dt = F2.F*(1 - R) - e
       resonance = F0.G*(1 - R)*S(e, 0.7, 0.9)
-      match = F1.X / max(sum(F0.I), 1)
+      match = sum(F1.h * F0.I) / max(sum(F0.I), 1)
     initial: {r: 12/13}
   # Two stopwatches, which nothing in the network reads.
   since:
@@ -111,7 +111,6 @@ protocol:
   record:
     variables: [F0.I, F1.x, F2.y, orienting.match, orienting.r, orienting.resonance, since.reset]
     samples: 2001
-  epochs: 2
   patterns:
     F0.I:
       - [0, 1, 1, 1, 1,  # C
@@ -124,11 +123,6 @@ protocol:
          1, 0, 0, 0, 1,
          1, 0, 0, 0, 1,
          0, 1, 1, 1, 0]
-      - [1, 1, 1, 1, 1,  # E
-         1, 0, 0, 0, 0,
-         1, 1, 1, 1, 0,
-         1, 0, 0, 0, 0,
-         1, 1, 1, 1, 1]
       - [1, 1, 1, 1, 1,  # F
          1, 0, 0, 0, 0,
          1, 1, 1, 1, 0,
@@ -164,3 +158,15 @@ protocol:
          1, 1, 1, 1, 0,
          1, 0, 0, 1, 0,
          1, 0, 0, 0, 1]
+      - [1, 1, 1, 1, 1,  # E
+         1, 0, 0, 0, 0,
+         1, 1, 1, 1, 0,
+         1, 0, 0, 0, 0,
+         1, 1, 1, 1, 1]
+
+analyses:
+  - search
+
+figures:
+  - search
+  - {kind: templates, projection: top_down}

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from neurodyn.analysis.coding import NOT_CODED, trial_ends
 from neurodyn.errors import InputError, suggest
-from neurodyn.model.resolve import find_variable
 
 if TYPE_CHECKING:
     from neurodyn.results.run import Run
 
-NOT_CODED = -1
 MOST_ROWS = 40
 
 
@@ -73,22 +72,16 @@ def search(
     run.require_single("search")
     if phase not in run.phases:
         raise InputError(f"the run has no phase '{phase}'; {suggest(phase, run.phases)}")
-    ends = run.phases[phase]
-
-    def rows(text: str) -> Any:
-        key = find_variable(run.job.model.system, text, ())
-        if key not in ends:
-            raise InputError(f"the run has no record of '{key}'; name it under 'record: {{variables: ...}}'")
-        return ends[key].values.reshape(ends.sizes["trial"], -1)
-
-    shown, accepted, ages = rows(input).any(axis=1), rows(resonance).max(axis=1) > 0.5, rows(since_reset)
+    inputs, activities, ages, resonances = (
+        trial_ends(run, variable, phase) for variable in (input, activity, since_reset, resonance)
+    )
     rejected = ages > 0
     status = np.select(
-        [~shown, accepted, rejected.all(axis=1)], ["no input", "coded", "memory full"], "undecided"
+        [~inputs.any(axis=1), resonances.max(axis=1) > 0.5, rejected.all(axis=1)], ["no input", "coded", "memory full"], "undecided"
     )
     earliest_first = np.argsort(-ages, axis=1, kind="stable")
     return Search(
-        np.where(status == "coded", rows(activity).argmax(axis=1), NOT_CODED),
+        np.where(status == "coded", activities.argmax(axis=1), NOT_CODED),
         [nodes[:count].tolist() for nodes, count in zip(earliest_first, rejected.sum(axis=1), strict=True)],
         status.tolist(),
     )

@@ -30,9 +30,14 @@ class Offer(NamedTuple):
 
 _TUNING = {"response": VARIABLE}
 _TRIAL = {"trial": whole(-(10**9))}
+_SEARCH = dict.fromkeys(("activity", "resonance"), VARIABLE)
 
 ANALYSES = {
     "tuning": Offer("neurodyn.analysis.selectivity:tuning_report", _TUNING, {"afferent": VARIABLE}),
+    "winners": Offer("neurodyn.analysis.coding:winners_report", {"activity": VARIABLE}),
+    "search": Offer(
+        "neurodyn.analysis.searches:search", {}, {**_SEARCH, "input": VARIABLE, "since_reset": VARIABLE, "phase": TEXT}
+    ),
 }
 
 FIGURES = {
@@ -43,6 +48,14 @@ FIGURES = {
     ),
     "orientation_map": Offer("neurodyn.plot.orientation:orientation_maps", _TUNING),
     "tuning_curves": Offer("neurodyn.plot.orientation:tuning_curves", _TUNING, {"cells": whole(1)}),
+    "stored_patterns": Offer("neurodyn.plot.competition:stored_patterns", {}, {"variables": VARIABLES, **_TRIAL}),
+    "weight_paths": Offer("neurodyn.plot.competition:weight_paths", {"projection": VARIABLE}, {"inputs": TEXT}),
+    "search": Offer(
+        "neurodyn.plot.resonance:search",
+        {},
+        {**_SEARCH, **dict.fromkeys(("features", "match", "reset"), VARIABLE), "vigilance": TEXT, **_TRIAL},
+    ),
+    "templates": Offer("neurodyn.plot.resonance:templates", {"projection": VARIABLE}, {"width": whole(1)}),
 }
 
 

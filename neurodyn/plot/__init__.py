@@ -9,9 +9,11 @@ from typing import Any
 _HOMES = {
     "activity": ["traces", "space_time", "over_trials", "overview"],
     "animation": ["animate"],
+    "competition": ["stored_patterns", "weight_paths"],
     "connections": ["weights", "all_weights", "receptive_fields"],
     "lattices": ["lattice"],
     "orientation": ["orientation_map", "orientation_maps", "tuning_curves"],
+    "resonance": ["search", "templates"],
     "sweeps": ["sweep", "sweep_overview"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
