@@ -77,7 +77,9 @@ def search(
     )
     rejected = ages > 0
     status = np.select(
-        [~inputs.any(axis=1), resonances.max(axis=1) > 0.5, rejected.all(axis=1)], ["no input", "coded", "memory full"], "undecided"
+        [~inputs.any(axis=1), resonances.max(axis=1) > 0.5, rejected.all(axis=1)],
+        ["no input", "coded", "memory full"],
+        "undecided",
     )
     earliest_first = np.argsort(-ages, axis=1, kind="stable")
     return Search(

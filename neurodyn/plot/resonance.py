@@ -33,7 +33,9 @@ def search(
 
     `vigilance` names a parameter, and the other options name variables.
     """
-    x, y, matched, bursts, gate = (trace_of(run, key, trial) for key in (features, activity, match, reset, resonance))
+    x, y, matched, bursts, gate = (
+        trace_of(run, key, trial) for key in (features, activity, match, reset, resonance)
+    )
     if vigilance not in run.parameters:
         raise InputError(f"the model has no parameter '{vigilance}'; {suggest(vigilance, run.parameters)}")
     figure, axes = new_figure(4, 1, (7.5, 1.5), sharex=True, height_ratios=(3, 3, 2, 2))
@@ -63,7 +65,14 @@ def _draw_nodes(ax: Any, time: np.ndarray, y: np.ndarray) -> None:
     ax.plot(time, y[:, ~leads.any(axis=0)], color="0.8", linewidth=0.7)
     for node in np.flatnonzero(leads.any(axis=0)):
         colour = ax.plot(time, y[:, node])[0].get_color()
-        ax.annotate(str(node), (time[leads[:, node]].mean(), y.max()), (0, 3), textcoords="offset points", ha="center", color=colour)
+        ax.annotate(
+            str(node),
+            (time[leads[:, node]].mean(), y.max()),
+            (0, 3),
+            textcoords="offset points",
+            ha="center",
+            color=colour,
+        )
     ax.margins(y=0.15)
 
 
@@ -77,7 +86,9 @@ def templates(run: Run, projection: str, *, width: int | None = None) -> Figure:
     used = np.flatnonzero((matrix != values.dense_weights(projection, None).T).any(axis=1))
     shown = used[:MOST_TEMPLATES] if len(used) else np.arange(len(matrix))[:MOST_TEMPLATES]
     target, side = values.ends(projection)[0], math.isqrt(matrix.shape[1])
-    width = width or (target.cols if target.kind == "grid" else side if side**2 == target.size else min(target.size, 32))
+    width = width or (
+        target.cols if target.kind == "grid" else side if side**2 == target.size else min(target.size, 32)
+    )
     padded = np.pad(matrix, ((0, 0), (0, -target.size % width)), constant_values=np.nan)
     figure, axes = panels(len(shown), (1.1, 1.4), most_columns=10)
     figure.set_figwidth(max(figure.get_figwidth(), 4))
