@@ -62,9 +62,12 @@ def compile_for(
     """`jax.jit` with our options. `one_kernel` says that the function uses `as_one_kernel`."""
     if platform != "cpu":
         return jax.jit(function, **options)
-    flags: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-    if one_kernel:
-        flags |= {"xla_cpu_experimental_ynn_fusion_type": "", "xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner"}
+    # XLA's library does matrix products well, but for a sum it first stores every term; one kernel cannot call it.
+    flags = {
+        "xla_cpu_prefer_vector_width": 512,
+        "xla_cpu_experimental_ynn_fusion_type": "" if one_kernel else "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+        "xla_disable_hlo_passes": "tree_reduction_rewriter" + ",cpu-parallel-task-assigner" * one_kernel,
+    }
 
     def program(*args: Any) -> Any:
         token = _TRACING_FOR_CPU.set(True)

@@ -25,11 +25,12 @@ from neurodyn.engine.summaries import Summaries
 from neurodyn.engine.trials import Progress, Trials, starting_progress
 from neurodyn.model.validity import Validity
 from neurodyn.network.lanes import per_lane
+from neurodyn.network.matrices import SMALL_MATRIX
 
 Chunk = dict[str, np.ndarray]
 # Unless the solver says otherwise, a run that needs more steps than this in a phase is not left to hold up the rest.
 MAX_STEPS = 1_000_000
-CACHE_BYTES = 8192  # of state in a block of lanes, so that a step's few copies stay in the fastest cache
+LANES = 64  # With fewer XLA vectorises badly, and more leave the fastest cache.
 CALL_WORK = 5e8  # elements per call: long enough to hide Python, short enough for progress and Ctrl-C
 CALL_BYTES = 2**22
 _COMPILING = threading.Lock()
@@ -125,26 +126,15 @@ class Batch:
         if device.platform != "cpu":
             memory = (device.memory_stats() or {}).get("bytes_limit", 2**32)
             return min(wanted, 2 ** int(math.log2(max(memory / 4 / self.working_bytes, 1))), 2**20)
-        vector = 64 // network.dtype.itemsize
-        lanes = 2 ** int(math.log2(max(CACHE_BYTES / self.state_bytes, 1)))
-        moving = [key for key in network.operators if key in network.varying]
-        shared = [
-            k
-            for k in moving
-            if not self.system.connections[k].adaptive
-            and not {f"weights:{k}", f"kernel:{k}"} & set(self.varying)
-        ]
-        # Many runs through one matrix read it once, which outweighs the cache.
-        if sum(network.operators[key].products for key in shared) > 8 * network.size(self.system.derivatives):
-            lanes = max(lanes, 2 * vector if self.state_bytes < 2**17 else vector // 2)
-        elif lanes < vector // 2:
-            lanes = 1  # The layers are large enough to fill the vector registers themselves.
-        return min(
-            lanes,
-            wanted,
-            256 if self.in_step else 4 * vector,
-            2 ** int(math.log2(max(2**28 / self.working_bytes, 1))),
-        )
+        shared = [key for key in network.operators if not {f"weights:{key}", f"kernel:{key}", f"sources:{key}"} & {*self.varying}]
+        moving = [key for key in shared if key in network.varying and not self.system.connections[key].adaptive]
+        cells = network.size(self.system.derivatives)
+        if sum(network.operators[key].products for key in moving) > max(SMALL_MATRIX, 8 * cells):
+            # Many runs through one matrix read it once, which outweighs the cache.
+            return min(LANES, wanted, 2 ** int(math.log2(max(2**28 / self.working_bytes, 1))))
+        # Large layers fill the vector registers themselves, and adaptive lanes wait for their slowest.
+        small = cells <= (96 if self.in_step else 32) and self.working_bytes < 2**22
+        return LANES if small and wanted >= LANES // 2 else 1
 
     def capacity(self, device: Any, lanes: int) -> int:
         """The most runs in one call."""

@@ -13,6 +13,7 @@ from neurodyn.engine.plan import Failure, Limits, Plan, Schedule
 from neurodyn.errors import InputError
 from neurodyn.model.parts import FIXED_METHODS, Record, Solver
 from neurodyn.model.setup import Setup
+from neurodyn.network.matrices import SMALL_MATRIX, Sparse
 from neurodyn.network.network import Network
 
 DEFAULT_SAMPLES = 1001
@@ -20,8 +21,8 @@ DEFAULT_SAMPLES = 1001
 TRACE_VALUES = 8_000_000
 MOST_STIFF_VARIABLES = 4000
 # Past these sizes library routines and threads gain more than a single kernel saves.
-ONE_KERNEL_ELEMENTS = 40_000
-ONE_KERNEL_PRODUCTS = 20_000
+ONE_KERNEL_ELEMENTS = 100_000
+ONE_KERNEL_PRODUCTS = 200_000
 
 
 def room_for(count: int) -> int:
@@ -106,6 +107,11 @@ def is_one_kernel(plan: Plan) -> bool:
     ):
         return False
     products = max((operator.products for operator in network.operators.values()), default=0)
+    # Without XLA's library, a product of two matrices is forty times slower.
+    dense = [op.products for op in network.operators.values() if not isinstance(op, Sparse)]
+    multiplies = plan.lanes > 1 or any(node.calls("@") for f in network.formulas for node in f.tree.walk())
+    if multiplies and max(dense, default=0) > SMALL_MATRIX:
+        return False
     return products <= ONE_KERNEL_PRODUCTS and network.size(system.state) * plan.lanes <= ONE_KERNEL_ELEMENTS
 
 

@@ -12,6 +12,9 @@ from jax import Array
 from neurodyn.network.lanes import per_lane
 from neurodyn.network.layout import Layout
 
+# Up to this size a matrix is multiplied out across the lanes, with no library call.
+SMALL_MATRIX = 1024
+
 
 class Operator:
     """Applies weights to a source. `apply` takes and returns cells in stored form."""
@@ -43,7 +46,7 @@ def as_layer(column: Array, target: Layout) -> Array:
 
 def matrix_product(matrix: Array, x: Array, source: Layout, target: Layout) -> Array:
     x = as_column(x, source)
-    if matrix.shape[-1] > 1:
+    if matrix.shape[-1] > 1 or (x.shape[-1] > 1 and matrix.size <= SMALL_MATRIX):
         return as_layer((matrix * x).sum(axis=1), target)
     # Without "highest", a GPU multiplies float32 with only ten bits.
     return as_layer(
