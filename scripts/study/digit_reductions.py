@@ -45,7 +45,7 @@ def _errors(study: Study, report: Report) -> None:
     report.compare("Training error", ["Method", "Size"], training | mistaken, published.DIGIT_ERRORS, 4)
     report.text(
         """The same reductions, on the validation images. Standardising harms ICA here: a pixel that was
-        hardly ever inked in training is magnified hundreds of times when it is."""
+        hardly ever inked in training can lie thousands of standard deviations out when it is."""
     )
     report.table(
         ["Method", "Size", "Validation error"],

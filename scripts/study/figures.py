@@ -18,15 +18,16 @@ def image_rows(rows: Mapping[str, np.ndarray], signed: bool = False) -> Figure:
     """A named strip of square images per row: ink on white or, if `signed`, each on its own scale."""
     width = max(map(len, rows.values()))
     side = math.isqrt(next(iter(rows.values())).shape[1])
-    sheet = np.zeros((len(rows), width, side, side))
+    pitch = side + 1  # leaves a blank line between images
+    sheet = np.full((len(rows), width, pitch, pitch), np.nan)
     for strip, images in zip(sheet, rows.values(), strict=True):
         scale = np.abs(images).max(axis=1, keepdims=True) if signed else 1
-        strip[: len(images)] = (images / scale).reshape(-1, side, side)
+        strip[: len(images), :side, :side] = (images / scale).reshape(-1, side, side)
     figure, ((ax,),) = new_figure(size=(2.6 + 0.55 * width, 0.2 + 0.55 * len(rows)))
     colours = {"cmap": DIVERGING, "vmin": -1} if signed else {"cmap": "gray_r", "vmin": 0}
-    ax.imshow(sheet.swapaxes(1, 2).reshape(len(rows) * side, -1), vmax=1, **colours)
+    ax.imshow(sheet.swapaxes(1, 2).reshape(len(rows) * pitch, -1), vmax=1, interpolation="nearest", **colours)
     ax.set(xticks=[], frame_on=False)
-    ax.set_yticks(side * (np.arange(len(rows)) + 0.5), list(rows))
+    ax.set_yticks(pitch * np.arange(len(rows)) + (side - 1) / 2, list(rows))
     ax.tick_params(length=0)
     figure.set_layout_engine("compressed")
     return figure

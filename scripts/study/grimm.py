@@ -30,8 +30,8 @@ def run(study: Study, report: Report) -> None:
         "Grimm: counting words",
         """Tokens are runs of letters, `!` and `?`, in lower case; those seen fewer than five times become
         `<unk>`. The study names no tokeniser, so this one was chosen to match its vocabulary. Every pair of
-        words inside each window of 11 counts, and the diagonal is zero. On `a b c a b` with windows of 3 the
-        rule should give the study's toy matrix.""",
+        words inside each window of 11 counts, and the diagonal is zero. On `a b c a b`, a text worked out
+        from the study's toy matrix, windows of 3 should give that matrix.""",
     )
     verdict = report.check("Toy co-occurrence matrix", toy == published.TOY_COOCCURRENCE)
     report.table(["Toy matrix", "Study", "Exactly"], [[toy, published.TOY_COOCCURRENCE, verdict]])
