@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 import warnings
-from contextlib import closing
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,10 @@ import numpy as np
 
 from neurodyn.engine.batch import Batch
 from neurodyn.engine.grid import Grid
-from neurodyn.engine.planning import refuse_unless_fits
-from neurodyn.engine.spread import cluster_streams, local_streams, run_locally, run_on_cluster
-from neurodyn.results.checkpoints import Checkpoints
-from neurodyn.results.gathering import Gathering
 from neurodyn.engine.job import Job, Start, find_devices
+from neurodyn.engine.planning import refuse_unless_fits
 from neurodyn.engine.single import SingleRun
+from neurodyn.engine.spread import cluster_streams, local_streams, run_locally, run_on_cluster
 from neurodyn.errors import FailedRunsWarning, InputError, ModelError, suggest
 from neurodyn.model.catalogue import load
 from neurodyn.model.kinds import VALUE, describe_shape, is_sparse, whole
@@ -27,6 +25,8 @@ from neurodyn.model.model import SEED, Model
 from neurodyn.model.parts import Protocol, Solver
 from neurodyn.model.shapes import squeezed
 from neurodyn.progress import progress_bar
+from neurodyn.results.checkpoints import Checkpoints
+from neurodyn.results.gathering import Gathering
 from neurodyn.results.labels import Labeller
 from neurodyn.results.run import Run
 

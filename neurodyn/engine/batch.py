@@ -126,8 +126,14 @@ class Batch:
         if device.platform != "cpu":
             memory = (device.memory_stats() or {}).get("bytes_limit", 2**32)
             return min(wanted, 2 ** int(math.log2(max(memory / 4 / self.working_bytes, 1))), 2**20)
-        shared = [key for key in network.operators if not {f"weights:{key}", f"kernel:{key}", f"sources:{key}"} & {*self.varying}]
-        moving = [key for key in shared if key in network.varying and not self.system.connections[key].adaptive]
+        shared = [
+            key
+            for key in network.operators
+            if not {f"weights:{key}", f"kernel:{key}", f"sources:{key}"} & {*self.varying}
+        ]
+        moving = [
+            key for key in shared if key in network.varying and not self.system.connections[key].adaptive
+        ]
         cells = network.size(self.system.derivatives)
         if sum(network.operators[key].products for key in moving) > max(SMALL_MATRIX, 8 * cells):
             # Many runs through one matrix read it once, which outweighs the cache.

@@ -156,8 +156,12 @@ class PhaseSolver:
             for key in stage.series if self.plan.pace == "adaptive" else ():
                 # A sampled input bends at every sample, and is smooth between them.
                 interval = self.field.arrays[f"interval:{place}:{key}"]
-                bend = self.field.start + interval * (jnp.floor((clock.t - self.field.start) / interval + 1e-6) + 1)
-                near = (self.field.phase == place) & (bend < jnp.minimum(t1 + 1e-6 * interval, self.end - 1e-6 * interval))
+                bend = self.field.start + interval * (
+                    jnp.floor((clock.t - self.field.start) / interval + 1e-6) + 1
+                )
+                near = (self.field.phase == place) & (
+                    bend < jnp.minimum(t1 + 1e-6 * interval, self.end - 1e-6 * interval)
+                )
                 t1 = jnp.where(near, bend, t1)
         if self.finds_edges:
             gap = clock.edge - clock.t
@@ -266,7 +270,9 @@ class PhaseSolver:
         def record(carry: tuple[Array, Array]) -> tuple[Array, Array]:
             sample, traces = carry
             row = self.trace_place * self.plan.samples + sample
-            return sample + due(sample), put(traces, row, values_at(sample * self.sample_interval), due(sample))
+            return sample + due(sample), put(
+                traces, row, values_at(sample * self.sample_interval), due(sample)
+            )
 
         return loop(self.plan, lambda carry: due(carry[0]).any(), record, (sample, traces), 2)  # type: ignore[no-any-return]
 

@@ -63,7 +63,11 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         affordable = TRACE_VALUES // max(network.size(system.recorded) * len(traced), 1)
         samples = next((n for n in (DEFAULT_SAMPLES, 501, 201, 101, 51, 21) if n <= affordable), 11)
     lag = max((float(setup.values.arrays[f"lag:{key}"]) for key in system.delays), default=0)
-    remembered = max(256 if network.size(system.delays) <= 256 else 16, lag / (solver.step or np.inf) + 8, len(job.start.history.get("starts", ())))
+    remembered = max(
+        256 if network.size(system.delays) <= 256 else 16,
+        lag / (solver.step or np.inf) + 8,
+        len(job.start.history.get("starts", ())),
+    )
     plan = {
         "method": solver.method,
         "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",

@@ -136,7 +136,11 @@ class Fourier(Operator):
 
     def convolved(self, spectrum: Array, sheet: Array) -> Array:
         product = spectrum * self.transform(sheet)
-        return jnp.fft.irfft2(product, self.size) if self.size[0] > 1 else jnp.fft.irfft(product, self.size[1])[None]
+        return (
+            jnp.fft.irfft2(product, self.size)
+            if self.size[0] > 1
+            else jnp.fft.irfft(product, self.size[1])[None]
+        )
 
     def prepare(self, table: Array) -> Array:
         window = tuple(

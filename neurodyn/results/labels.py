@@ -28,12 +28,16 @@ def _coordinates(coords: Mapping[str, tuple[Any, np.ndarray]]) -> Any:
     """Small sets of coordinates are kept, because building their indexes takes longer than a small run."""
     if sum(values.size for _, values in coords.values()) > 20_000:
         return coords
-    return _kept_coordinates(tuple((key, dims, v.shape, v.dtype, v.tobytes()) for key, (dims, v) in coords.items()))
+    return _kept_coordinates(
+        tuple((key, dims, v.shape, v.dtype, v.tobytes()) for key, (dims, v) in coords.items())
+    )
 
 
 @lru_cache(maxsize=32)
 def _kept_coordinates(items: tuple[Any, ...]) -> xr.Coordinates:
-    return xr.Coordinates({key: (dims, np.frombuffer(data, dtype).reshape(shape)) for key, dims, shape, dtype, data in items})
+    return xr.Coordinates(
+        {key: (dims, np.frombuffer(data, dtype).reshape(shape)) for key, dims, shape, dtype, data in items}
+    )
 
 
 class Labeller:
@@ -88,7 +92,9 @@ class Labeller:
             shape = (*self.run_shape, *lead.values(), *own.values())
             variables[key] = xr.Variable((*self.run_dims, *lead, *own), array.reshape(shape), fastpath=True)
         indices = {dim: (dim, np.arange(length)) for dim, length in cells.items()}
-        return xr.Dataset(variables, _coordinates({**(self.grid.coordinates if self.grid else {}), **coords, **indices}))
+        return xr.Dataset(
+            variables, _coordinates({**(self.grid.coordinates if self.grid else {}), **coords, **indices})
+        )
 
     def trial_coordinates(self, trials: np.ndarray) -> dict[str, Any]:
         coords: dict[str, Any] = {"trial": ("trial", trials)}

@@ -39,7 +39,13 @@ def noisy_sweep():
         return lambda: nd.sweep(model, over, paired=True, solver=solver).final["F.x"].values
 
     def peer(method, step, kind):
-        integral = brainpy.sdeint(f=lambda x, t, k: -k * x, g=lambda x, t, k: jnp.ones_like(x), method=method, dt=step, intg_type=kind)
+        integral = brainpy.sdeint(
+            f=lambda x, t, k: -k * x,
+            g=lambda x, t, k: jnp.ones_like(x),
+            method=method,
+            dt=step,
+            intg_type=kind,
+        )
 
         def run():
             x = bm.Variable(jnp.zeros((len(rates), cells)))
@@ -69,10 +75,15 @@ def sparse_network():
     cells, fan_in = 100_000, 100
     rng = np.random.default_rng(0)
     starts = np.arange(0, cells * fan_in + 1, fan_in)
-    matrix = sparse.csr_array((rng.normal(0, 0.09, cells * fan_in), rng.integers(cells, size=cells * fan_in), starts))
+    matrix = sparse.csr_array(
+        (rng.normal(0, 0.09, cells * fan_in), rng.integers(cells, size=cells * fan_in), starts)
+    )
     matrix.sum_duplicates()
 
-    csr = brainevent.CSR((matrix.data.astype("f4"), matrix.indices.astype("i4"), matrix.indptr.astype("i4")), shape=matrix.shape)
+    csr = brainevent.CSR(
+        (matrix.data.astype("f4"), matrix.indices.astype("i4"), matrix.indptr.astype("i4")),
+        shape=matrix.shape,
+    )
     mixers = {"exact": matrix.dot, "rk4, float32, CSR": (lambda csr, x: csr @ x, csr)}
     title = "A sparse network of 100,000 cells with 100 inputs each"
     return recurrent(title, rng.normal(size=cells), {"weights": matrix}, mixers, 4, 0.25, repeats=2)
@@ -101,7 +112,9 @@ def delayed():
 
     return Comparison(
         "1000 cells with a delay",
-        Contender("neurodyn, rk4, float32", final_x(model, solver=nd.Solver(step=0.5, precision="float32")), check),
+        Contender(
+            "neurodyn, rk4, float32", final_x(model, solver=nd.Solver(step=0.5, precision="float32")), check
+        ),
         [Contender("BrainPy, LengthDelay, trapezoid, float32", jitted(peer), check)],
         others=[Contender("neurodyn, default solver", final_x(model), check)],
     )
@@ -123,7 +136,11 @@ def crossings():
 
     return Comparison(
         "200 located threshold crossings",
-        Contender("neurodyn, default solver", lambda: nd.sweep(model, {"level": levels}, summaries={"t": "t"}).summary["t"].values, check),
+        Contender(
+            "neurodyn, default solver",
+            lambda: nd.sweep(model, {"level": levels}, summaries={"t": "t"}).summary["t"].values,
+            check,
+        ),
         [Contender("SciPy, RK45 with an event", lambda: np.array([*map(crossing, levels)]), check)],
         target=2,
     )
@@ -133,7 +150,12 @@ def stiff():
     model = model_of("dx/dt = y; dy/dt = 1000*(1 - x^2)*y - x", {"duration": 2000}, initial={"x": 2})
 
     def scipy(**options):
-        return with_scipy(lambda s, t: np.array([s[1], 1000 * (1 - s[0] ** 2) * s[1] - s[0]]), np.array([2.0, 0]), 2000, **options)[0]
+        return with_scipy(
+            lambda s, t: np.array([s[1], 1000 * (1 - s[0] ** 2) * s[1] - s[0]]),
+            np.array([2.0, 0]),
+            2000,
+            **options,
+        )[0]
 
     exact = scipy(method="Radau")
 
@@ -142,7 +164,9 @@ def stiff():
 
     return Comparison(
         "Van der Pol's oscillator at mu = 1000",
-        Contender("neurodyn, stiff", final_x(model, solver=nd.Solver(method="stiff", rtol=1e-2, atol=1e-4)), check),
+        Contender(
+            "neurodyn, stiff", final_x(model, solver=nd.Solver(method="stiff", rtol=1e-2, atol=1e-4)), check
+        ),
         [Contender("SciPy, LSODA", lambda: scipy(method="LSODA", rtol=1e-5, atol=1e-7), check)],
         target=2,
     )
@@ -161,14 +185,22 @@ def sampled_input():
         import brainpy
 
         integral = brainpy.odeint(lambda x, t, left, rise: left + rise * t - x, method="rk4", dt=interval)
-        return jax.lax.scan(lambda x, s: (integral(x, 0.0, s[0], (s[1] - s[0]) / interval), None), jnp.zeros(50), (samples[:-1], samples[1:]))[0]
+        return jax.lax.scan(
+            lambda x, s: (integral(x, 0.0, s[0], (s[1] - s[0]) / interval), None),
+            jnp.zeros(50),
+            (samples[:-1], samples[1:]),
+        )[0]
 
     def check(x):
         return within(abs(x - exact).max())
 
     return Comparison(
         "50 cells driven by 10,000 samples",
-        Contender("neurodyn, rk4, float32", final_x(model, solver=nd.Solver(step=interval, precision="float32")), check),
+        Contender(
+            "neurodyn, rk4, float32",
+            final_x(model, solver=nd.Solver(step=interval, precision="float32")),
+            check,
+        ),
         [Contender("BrainPy, rk4, float32", jitted(peer, samples.astype("f4")), check)],
         others=[Contender("neurodyn, default solver", final_x(model), check)],
     )

@@ -62,7 +62,10 @@ def wide_ring():
     spectrum = np.fft.rfft((2 * np.exp(-((offsets / 300) ** 2)) - np.exp(-((offsets / 900) ** 2))) / 300)
     mixers = {
         "exact": lambda x: np.fft.irfft(spectrum * np.fft.rfft(x)),
-        "rk4, float32, FFT": (lambda spectrum, x: jnp.fft.irfft(spectrum * jnp.fft.rfft(x)), spectrum.astype("c8")),
+        "rk4, float32, FFT": (
+            lambda spectrum, x: jnp.fft.irfft(spectrum * jnp.fft.rfft(x)),
+            spectrum.astype("c8"),
+        ),
     }
     kernel = {"kernel": "(2 * exp(-(distance/300)^2) - exp(-(distance/900)^2)) / 300"}
     start = np.sin(np.arange(cells) * 10 * np.pi / cells)
@@ -83,20 +86,42 @@ def learning():
         return w @ I - y, 0.1 * y[:, None] * (I / 784 - w)
 
     solve = with_brainpy(slope, 0.25, 20)
-    peer = jitted(lambda w, rows: lax.scan(lambda s, I: (solve(s, I), None), (jnp.zeros(100), w), rows)[0][0], start.astype("f4"), inputs.astype("f4"))
+    peer = jitted(
+        lambda w, rows: lax.scan(lambda s, I: (solve(s, I), None), (jnp.zeros(100), w), rows)[0][0],
+        start.astype("f4"),
+        inputs.astype("f4"),
+    )
     state = np.column_stack([np.zeros(100), start])
     for I in inputs:
         state = with_scipy(lambda s, t, I=I: np.column_stack(slope(s[:, 0], s[:, 1:], t, I)), state, 5)
-    return compare("784 x 100 weights learning inside the ODE", model, "F.y", 0.25, {"BrainPy, rk4, float32": peer}, state[:, 0])
+    return compare(
+        "784 x 100 weights learning inside the ODE",
+        model,
+        "F.y",
+        0.25,
+        {"BrainPy, rk4, float32": peer},
+        state[:, 0],
+    )
 
 
 def many_trials():
     inputs, trials = np.random.default_rng(0).random((100, 10)), 100_000
-    rule = {"from": "In.I", "to": "F", "weights": 0.1, "after_trial": "w = w + 0.001 * post.y * (pre.I - post.y * w)"}
+    rule = {
+        "from": "In.I",
+        "to": "F",
+        "weights": 0.1,
+        "after_trial": "w = w + 0.001 * post.y * (pre.I - post.y * w)",
+    }
     model = nd.Model(
         layers={"In": {"size": 10, "inputs": ["I"]}, "F": {"size": 4, "equations": "dy/dt = -y + up"}},
         projections={"up": rule},
-        protocol={"patterns": {"In.I": inputs}, "epochs": 1000, "duration": 2, "reset": ["F"], "record": {"variables": ["F.y"], "samples": 0}},
+        protocol={
+            "patterns": {"In.I": inputs},
+            "epochs": 1000,
+            "duration": 2,
+            "reset": ["F"],
+            "record": {"variables": ["F.y"], "samples": 0},
+        },
     )
 
     def slope(y, t, drive):
@@ -112,7 +137,9 @@ def many_trials():
     for I in rows:
         y = (1 - np.exp(-2)) * w @ I
         w = w + 0.001 * y * (I - y * w)
-    return compare("100,000 trials of a small learner", model, "F.y", 0.25, {"BrainPy, rk4, float32": peer}, y)
+    return compare(
+        "100,000 trials of a small learner", model, "F.y", 0.25, {"BrainPy, rk4, float32": peer}, y
+    )
 
 
 def comparisons():

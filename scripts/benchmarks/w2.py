@@ -22,7 +22,12 @@ def wiring(dtype):
     from neurodyn.model.geometry import Geometry
 
     distance = Geometry("hexagon", 15, 15).pair_offsets()["distance"]
-    arrays = 0.4 * (distance == 1), 0.286 * (distance <= 1), 0.3 * (distance == 2), Geometry("hexagon", 5, 5).bars(9, 7)
+    arrays = (
+        0.4 * (distance == 1),
+        0.286 * (distance <= 1),
+        0.3 * (distance == 2),
+        Geometry("hexagon", 5, 5).bars(9, 7),
+    )
     return [array.astype(dtype) for array in arrays]
 
 
@@ -38,7 +43,11 @@ def ours(solver=TUNED, seeds=None):
 def our_trials(solver):
     import neurodyn as nd
 
-    options = {"patterns": {"retina.R": "bars(9, 7)"}, "start": {"afferent.w": starting_weights()}, "learn": False}
+    options = {
+        "patterns": {"retina.R": "bars(9, 7)"},
+        "start": {"afferent.w": starting_weights()},
+        "learn": False,
+    }
     trials = nd.simulate("malsburg1973", solver=solver, **options).trials
     return np.stack([trials["E.x"], trials["I.x"]], axis=1)
 
@@ -60,7 +69,9 @@ def brainpy_trial(steps=200):
 def brainpy_trials(steps=200):
     import jax
 
-    return jitted(jax.vmap(brainpy_trial(steps), (None, 0)), starting_weights().astype("f4"), wiring("f4")[3])()
+    return jitted(
+        jax.vmap(brainpy_trial(steps), (None, 0)), starting_weights().astype("f4"), wiring("f4")[3]
+    )()
 
 
 def brainpy(seeds=None, steps=200):

@@ -40,7 +40,9 @@ def bars():
     cells = hexagon(2) @ np.array([[1, 0], [0.5, 0.75**0.5]])
     patterns = np.zeros((9, 19))
     for k, angle in enumerate(np.radians(20 * np.arange(9) + 5)):
-        ranks = [(round(abs(x * np.sin(angle) - y * np.cos(angle)), 9), round(np.hypot(x, y), 9)) for x, y in cells]
+        ranks = [
+            (round(abs(x * np.sin(angle) - y * np.cos(angle)), 9), round(np.hypot(x, y), 9)) for x, y in cells
+        ]
         patterns[k, sorted(range(19), key=ranks.__getitem__)[:7]] = 1
     return patterns
 
@@ -62,7 +64,9 @@ def test_a_trial_matches_scipy_with_the_default_and_the_shipped_solver(model, se
     exact = np.array([exact_trial(model.weights("afferent", seed) @ bar) for bar in bars()])
     errors = []
     for solver in (nd.Solver(), model.solver):
-        trials = nd.simulate(model.with_solver(solver), seed=seed, patterns=model.protocol.patterns, learn=False).trials
+        trials = nd.simulate(
+            model.with_solver(solver), seed=seed, patterns=model.protocol.patterns, learn=False
+        ).trials
         assert np.array_equal(trials["retina.R"], bars())
         errors.append(largest_error(np.hstack([trials["E.x"], trials["I.x"]]), exact))
     assert errors[0] < 1e-4
@@ -106,7 +110,11 @@ def test_without_inhibition_the_run_is_reported_as_diverged(model):
 def test_the_response_grows_with_a_pattern_s_likeness_to_a_bar(model, trained):
     pool = np.random.default_rng(0).permuted(np.tile(np.arange(19) < 7, (20_000, 1)), axis=1) * 1.0
     overlap = (pool @ bars().T).max(axis=1)
-    patterns = {"retina.R": np.concatenate([*(pool[overlap == k][:144] for k in (3, 4, 5, 6)), np.tile(bars(), (16, 1))])}
+    patterns = {
+        "retina.R": np.concatenate(
+            [*(pool[overlap == k][:144] for k in (3, 4, 5, 6)), np.tile(bars(), (16, 1))]
+        )
+    }
 
     def responses(**options):
         rates = nd.simulate(model, patterns=patterns, learn=False, **options).trials["E.rate"]
@@ -114,13 +122,16 @@ def test_the_response_grows_with_a_pattern_s_likeness_to_a_bar(model, trained):
 
     after = np.array([responses(start=run) for run in trained])
     before = np.array([responses(seed=seed) for seed in SEEDS])
-    print(after.mean(axis=0), before.mean(axis=0))
     assert (np.diff(after) > 0).all()
     assert largest_error(before.mean(axis=0), 0.29) < 0.05
 
 
 def test_learning_makes_firing_reliable_under_noise(model):
-    layer = dataclasses.replace(model.layers["E"], inputs=["extra"], equations=model.layers["E"].equations.replace("afferent", "afferent + extra"))
+    layer = dataclasses.replace(
+        model.layers["E"],
+        inputs=["extra"],
+        equations=model.layers["E"].equations.replace("afferent", "afferent + extra"),
+    )
     noisy = model.replace(
         layers=model.layers | {"E": layer},
         parameters={"total": 1.6625, "h": 0.1},
@@ -128,11 +139,12 @@ def test_learning_makes_firing_reliable_under_noise(model):
     )
 
     def bits(**options):
-        fires = (nd.simulate(noisy, learn=False, **options).trials["E.rate"] > 0).groupby("pattern").mean().values
+        fires = (
+            (nd.simulate(noisy, learn=False, **options).trials["E.rate"] > 0).groupby("pattern").mean().values
+        )
         return entropy([fires, 1 - fires], base=2).mean()
 
     before, after = np.array([(bits(seed=run.seed), bits(start=run)) for run in train(noisy)]).T
-    print(before, after)
     assert before.min() > 0.65
     assert after.max() < 0.15
 
@@ -141,14 +153,17 @@ def test_training_repairs_damaged_weights_on_average(model, trained):
     sums, model = [], model.replace(solver={"step": 0.1})
     for run in trained:
         weights = run.weights("afferent")
-        chosen = np.unravel_index(np.random.default_rng(run.seed).choice(weights.size, 12, replace=False), weights.shape)
+        chosen = np.unravel_index(
+            np.random.default_rng(run.seed).choice(weights.size, 12, replace=False), weights.shape
+        )
         damaged = weights.copy()
         damaged[chosen] *= 3
         damaged *= 2.375 / damaged.sum(axis=1, keepdims=True)
-        repaired = nd.simulate(model, start={"afferent.w": damaged}, parameters={"h": 0.1}, protocol={"epochs": 40})
+        repaired = nd.simulate(
+            model, start={"afferent.w": damaged}, parameters={"h": 0.1}, protocol={"epochs": 40}
+        )
         sums.append([w[chosen].sum() for w in (weights, damaged, repaired.weights("afferent"))])
     intact, damaged, repaired = np.mean(sums, axis=0)
-    print(intact, damaged, repaired)
     assert damaged > 2 * intact
     assert repaired - intact < (damaged - intact) / 3
 
