@@ -38,10 +38,12 @@ constraints:
     because: an uncommitted node must not beat a template that equals the input
   - require: not two_thirds or max(1, D) < B < 1 + D
     because: this is the 2/3 rule; set two_thirds to 0 to do without it
-  - require: A >= 0 and C >= 0 and 0 < D < B and v0 <= 1 and A <= 20 and settled(1 + D*v0) > 0.021
+  - require: A >= 0 and C >= 0 and 0 < D < B and v0 <= 1 and settled(1 + D*v0) > 0.021
     because: an F1 cell must fire with input and an uncommitted template, and never with a template alone
   - require: not two_thirds or (1 / (1 + A) - settled(1)) * exp(-0.6 * (1 + A + C)) + settled(1) < 0.005
     because: F1 must show a mismatch before learning can begin; raise B or C
+  - require: A*(1 + D) + 2*B + C <= 14
+    because: a faster F1 sets off a reset before F2 has settled on the node to be reset
   - require: 0 <= K <= 8 and hold >= 1
     because: faster learning leaves solver error in the weights, which upsets ties; lengthen hold instead
   - require: 1e-13 <= delta < gap / N
@@ -76,12 +78,12 @@ layers:
       plasticity = K*f*orienting.resonance
   orienting:
     equations: |
-      dr/dt = 4*(1 - r)*(S(F0.needed - F1.X, 0.001, 0.01) + 1 - F0.G) - r/3
+      dr/dt = 4*(1 - r)*(S(F0.needed - F1.X, 0.001, 0.01) + 1 - F0.G) - r/5
       R = S(r, 0.2, 0.25)
       de/dt = F2.F*(1 - R) - e
       resonance = F0.G*(1 - R)*S(e, 0.7, 0.9)
       match = sum(F1.h * F0.I) / max(sum(F0.I), 1)
-    initial: {r: 12/13}
+    initial: {r: 20/21}
   # Two stopwatches, which nothing in the network reads.
   since:
     size: N
@@ -105,7 +107,7 @@ solver: {rtol: 1e-4, atol: 1e-6, max_step: 0.3}
 
 protocol:
   phases:
-    - {name: show, duration: 16*N + 20 + hold, until: decided.after >= hold}
+    - {name: show, duration: 20*N + 20 + hold, until: decided.after >= hold}
     - {name: blank, duration: 3, inputs: {F0.I: 0}}
   reset: [since, decided]
   record:

@@ -29,7 +29,8 @@ def trial_ends(run: Run, variable: str, phase: str | None = None) -> np.ndarray:
 def winners(run: Run, activity: str, *, threshold: float = 0.5) -> np.ndarray:
     """The most active cell at the end of each trial, or -1 if none is above `threshold`.
 
-    There is a row for each epoch. Columns follow the order of presentation, or the patterns' own if it is shuffled.
+    There is a row for each epoch. Columns follow the order of presentation or, if that is shuffled, the
+    patterns' own.
     """
     values, setup = trial_ends(run, activity), run.job.setup
     table = np.where(values.max(axis=1) > threshold, values.argmax(axis=1), NOT_CODED)

@@ -20,8 +20,9 @@ MOST_ROWS = 40
 class Search:
     """Each field has one entry per trial.
 
-    `categories` holds the winning node, or -1, and `resets` the nodes that were rejected, earliest first. `status` is
-    "coded", "no input", "memory full" (every node was rejected) or "undecided" (the search was cut short).
+    `categories` holds the winning node, or -1, and `resets` the nodes that were rejected, earliest first.
+    `status` is "coded", "no input", "memory full" (every node was rejected) or "undecided" (the search was
+    cut short).
     """
 
     categories: np.ndarray

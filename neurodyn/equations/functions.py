@@ -45,7 +45,7 @@ def _smoothstep(xp: Any, x: Any, low: Any, high: Any) -> Any:
 
 
 def _denominator(xp: Any, x: Any) -> Any:
-    """The least q that makes q*x whole but for rounding, by Euclid's algorithm, whose remainders are exact."""
+    """The least q that makes q*x whole but for rounding, by Euclid's algorithm with exact remainders."""
     slack = 4 * xp.finfo(x.dtype).eps * abs(x)
     before, q, divisor, rest = 0, xp.ones_like(x), 1, xp.fmod(abs(x), 1)
     for _ in range(40):  # Enough for the golden ratio, the slowest case.

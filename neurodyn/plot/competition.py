@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neurodyn.errors import InputError
-from neurodyn.plot.activity import trace_of, traces
-from neurodyn.plot.lattices import recorded
-from neurodyn.plot.style import COLOURS, given_or_new, new_figure, plain, whole_ticks
+from neurodyn.plot.activity import traces
+from neurodyn.plot.lattices import recorded, trace_of
+from neurodyn.plot.style import COLOURS, given_or_new, legend_beside, new_figure, plain, whole_ticks
 
 if TYPE_CHECKING:
     from neurodyn.results.run import Run
@@ -45,9 +45,9 @@ def stored_patterns(run: Run, variables: Sequence[str] | None = None, *, trial: 
 def weight_paths(run: Run, projection: str, *, inputs: str | None = None, ax: Axes | None = None) -> Axes:
     """Each target cell's weight vector from trial to trial, among the inputs. Record `NAME.w` for this.
 
-    `inputs` is a variable, by default the projection's source, or a parameter with a row for each input. Three
-    weights that are never negative are drawn as shares in a triangle; otherwise more than two are projected on their
-    first two principal components.
+    `inputs` is a variable, by default the projection's source, or a parameter with a row for each input.
+    Three weights that are never negative are drawn as shares in a triangle; otherwise more than two are
+    projected on their first two principal components.
     """
     first = run.weights(projection, final=False)
     later = recorded(run.trials, f"{projection}.w", "record").values
@@ -75,7 +75,7 @@ def weight_paths(run: Run, projection: str, *, inputs: str | None = None, ax: Ax
         ax.plot(*path[-1], "*", color=colour, markersize=11)
     ax.plot([], [], "o", color="black", markerfacecolor="white", label="start")
     ax.plot([], [], "*", color="black", markersize=9, label="end")
-    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+    legend_beside(ax)
     ax.set(aspect="equal", title=plain(run.job.model.name))
     return ax
 

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from neurodyn.errors import InputError, suggest
-from neurodyn.plot.activity import trace_of
-from neurodyn.plot.style import COLOURS, colour_scale, new_figure, panels, plain, whole_ticks
+from neurodyn.plot.lattices import trace_of
+from neurodyn.plot.style import COLOURS, colour_scale, legend_beside, new_figure, panels, plain, whole_ticks
 
 if TYPE_CHECKING:
     from neurodyn.results.run import Run
@@ -55,7 +55,7 @@ def search(
     orienting.fill_between(time, gate, color=COLOURS[2], alpha=0.35, linewidth=0, label="resonance")
     orienting.set(xlabel="time", ylabel="signal", ylim=(0, 1.05))
     for ax in (matching, orienting):
-        ax.legend(frameon=False, fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1)
+        legend_beside(ax)
     return figure  # type: ignore[no-any-return]
 
 

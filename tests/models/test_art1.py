@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import neurodyn as nd
+from neurodyn import plot
 from neurodyn.analysis import search
 from tests import art1_oracle
 from tests.helpers import largest_error
@@ -153,7 +154,8 @@ def test_without_the_two_thirds_rule_a_pattern_is_recoded_for_ever():
     stable, unstable = (
         search(present(inputs, rho=0.6, z0=0.01, two_thirds=rule)).categories.reshape(8, 5) for rule in (1, 0)
     )
-    assert (stable[2:, 0] == stable[2:, 3]).all() and (stable[2:] == stable[-1]).all()
+    assert (stable[2:, 0] == stable[2:, 3]).all()
+    assert (stable[2:] == stable[-1]).all()
     assert (unstable[:, 0] != unstable[:, 3]).all()
 
 
@@ -176,7 +178,7 @@ def test_slow_learning_converges_on_fast_learning():
 def test_a_presentation_ends_soon_after_its_search():
     run = nd.simulate(MODEL)
     tried = np.array([len(nodes) for nodes in search(run).order])
-    assert (run.phases["show"]["duration"].values < 9 + 9 * tried).all()
+    assert (run.phases["show"]["duration"].values < 9 + 12 * tried).all()
 
 
 def test_a_continued_run_equals_an_unbroken_one_and_a_frozen_one_learns_nothing():
@@ -214,6 +216,7 @@ def test_search_tells_the_outcomes_apart():
         ({"B": 2}, "2/3 rule"),
         ({"v0": 0.5}, "must fire"),
         ({"A": 0, "C": 0}, "mismatch"),
+        ({"C": 12}, "faster F1"),
         ({"K": 50}, "lengthen hold"),
         ({"delta": 0}, "ties"),
         ({"delta": 0.01}, "ties"),
@@ -229,3 +232,37 @@ def test_parameters_that_break_the_model_are_refused(parameters, reason):
 def test_input_that_is_not_binary_is_refused(value):
     with pytest.raises(nd.ModelError, match=r"row 1 .*binary"):
         present([[1, 0, 1], [0, value, 1]])
+
+
+@pytest.mark.parametrize("draws", [60, pytest.param(1000, marks=pytest.mark.slow)])
+def test_random_constants_are_refused_or_give_the_exact_search(draws):
+    rng, accepted = np.random.default_rng(draws), 0
+    for seed in range(draws):
+        D, L = rng.uniform(0.3, 3), rng.choice([1.1, 2, 3.7, 20])
+        F1 = {"A": rng.uniform(0, 3), "B": rng.uniform(max(1, D), 1 + D), "C": rng.uniform(0, 10), "D": D}
+        z0, (inputs, rho) = rng.uniform(0, L / (L + 24)), random_sequence(25, seed)
+        try:
+            run = present(inputs, rho=rho, L=L, z0=z0, K=rng.uniform(4, 8), **F1)
+        except nd.ModelError:
+            continue
+        accepted += 1
+        assert search(run).order == art1_oracle.art1(inputs, rho, L=L, z0=z0, nodes=10).searches
+    assert accepted > draws / 10
+
+
+def test_the_least_bias_allowed_still_breaks_ties():
+    for seed in range(10):
+        inputs, rho = random_sequence(25, seed)
+        run = present(inputs, rho=rho, delta=1e-13)
+        assert search(run).order == art1_oracle.art1(inputs, rho, nodes=10).searches
+
+
+def test_the_figures_show_the_search_and_the_templates():
+    run = nd.simulate(MODEL)
+    labels = sorted(plot.search(run).axes[1].texts, key=lambda label: label.xy[0])
+    assert [int(label.get_text()) for label in labels] == search(run).order[-1] == [1, 0, 3, 2, 4, 5]
+    images = [ax.images[0].get_array() for ax in plot.templates(run, "top_down").axes]
+    assert largest_error(images, run.weights("top_down").T[:6].reshape(6, 5, 5)) == 0
+    assert plot.templates(run, "top_down", width=7).axes[0].images[0].get_array().shape == (4, 7)
+    with pytest.raises(nd.InputError, match="no parameter 'rh'"):
+        plot.search(run, vigilance="rh")

@@ -24,8 +24,10 @@ def test_the_gap_closes(name):
     gaps = np.array([[measure(K, data(seed)) for seed in range(10, 13)] for K in rates]).max(axis=1)
     prototypes, labels = gaps.T
     assert (np.diff(prototypes) < 0).all()
-    assert prototypes[0] > 0.1 and labels[0] > 0
-    assert prototypes[-1] < limit and labels[-1] == 0
+    assert prototypes[0] > 0.1
+    assert labels[0] > 0
+    assert prototypes[-1] < limit
+    assert labels[-1] == 0
 
 
 def test_the_online_gap_is_proportional_to_the_rate():
@@ -38,7 +40,8 @@ def test_the_online_gap_is_proportional_to_the_rate():
 @pytest.mark.parametrize(("measure", "K"), [(leader, 40), (online_kmeans, 1e-9), (lloyd_kmeans, 5000)])
 def test_other_numbers_of_features(measure, K, features):
     found = measure(K, clouds(0, features), *([features] if measure is leader else []))
-    assert found.prototypes < 1e-6 and found.labels == 0
+    assert found.prototypes < 1e-6
+    assert found.labels == 0
 
 
 def test_leader_takes_the_earliest_node_and_includes_the_boundary():
