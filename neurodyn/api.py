@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
@@ -17,13 +16,13 @@ from neurodyn.engine.grid import Grid
 from neurodyn.engine.job import Job, Start, find_devices
 from neurodyn.engine.planning import refuse_unless_fits
 from neurodyn.engine.single import SingleRun
+from neurodyn.engine.sizing import choose_sizes
 from neurodyn.engine.spread import cluster_streams, local_streams, run_locally, run_on_cluster
-from neurodyn.errors import FailedRunsWarning, InputError, ModelError, suggest
+from neurodyn.errors import FailedRunsWarning, InputError
 from neurodyn.model.catalogue import load
-from neurodyn.model.kinds import VALUE, describe_shape, is_sparse, whole
+from neurodyn.model.kinds import is_sparse, whole
 from neurodyn.model.model import SEED, Model
 from neurodyn.model.parts import Protocol, Solver
-from neurodyn.model.shapes import squeezed
 from neurodyn.progress import progress_bar
 from neurodyn.results.checkpoints import Checkpoints
 from neurodyn.results.gathering import Gathering
@@ -59,51 +58,14 @@ def make_job(
         model = model.frozen()
     if seed is None:
         seed = start.seed if isinstance(start, Run) else 0
-    begin = (
-        start.as_start()
-        if isinstance(start, Run)
-        else start
-        if isinstance(start, Start)
-        else Start(start or {})
-    )
-    job = Job(model, numbers, SEED.convert(seed, ("seed",)), model.solver.overridden(solver), begin)
-    job.settled, job.setup  # noqa: B018 (both raise now if anything is amiss)
-    if not begin.state:
-        return job
-    known = job.model.system.state
-    if isinstance(start, Run) and not begin.state.keys() & known:
-        raise InputError("start: that run shares no variable with this model")
-    state = {key: value for key, value in begin.state.items() if key in known or not isinstance(start, Run)}
-    checked = dataclasses.replace(
-        job, start=begin._replace(state={k: _starting_value(job, k, v) for k, v in state.items()})
-    )
-    checked.__dict__["setup"] = job.setup
-    return checked
-
-
-def _starting_value(job: Job, key: str, value: Any) -> np.ndarray:
-    known = job.model.system.state
-    if key not in known:
-        raise ModelError(f"start: '{key}' is not part of the model's state; {suggest(str(key), known)}")
-    array, shape = VALUE.convert(value, ("start", key)), job.setup.shapes[key]
-    if isinstance(array, str) or is_sparse(array):
-        raise ModelError(f"start.{key}: expected numbers")
-    array = np.asarray(array, float)
-    if key in job.model.system.owner or job.model.system.connections[key[:-2]].form == "sparse":
-        labelled = (
-            (*job.setup.values.ends(key[:-2])[0].shape, shape[1])
-            if key not in job.model.system.owner
-            else (math.prod(shape),)
-        )
-    else:
-        labelled = sum((end.shape for end in job.setup.values.ends(key[:-2])), ())
-    if array.ndim and squeezed(array.shape) not in (squeezed(shape), squeezed(labelled)):
-        raise ModelError(
-            f"start.{key}: shape mismatch: the model needs {describe_shape(shape)}, found {describe_shape(array.shape)}"
-        )
-    array = array.reshape(shape) if array.ndim else np.full(shape, array)
-    sources = job.setup.values.arrays.get(f"sources:{key.removesuffix('.w')}")
-    return array if sources is None else np.where(sources >= 0, array, 0)
+    job = Job(model, numbers, SEED.convert(seed, ("seed",)), model.solver.overridden(solver))
+    if isinstance(start, Run):
+        start = start.as_start()
+        shared = {key: value for key, value in start.state.items() if key in model.system.state}
+        if start.state and not shared:
+            raise InputError("start: that run shares no variable with this model")
+        start = start._replace(state=shared)
+    return job.checked(start if isinstance(start, Start) else Start({} if start is None else start))
 
 
 def simulate(
@@ -234,7 +196,7 @@ def run_sweep(
     checkpoints = None if out is None else Checkpoints(out, batch)
     for runs, chunk in checkpoints.stored() if checkpoints else ():
         gathering.add(runs, chunk)
-    chunks = gathering.missing(chunk_size or batch.chunk_size(streams[0], len(streams)))
+    chunks = gathering.missing(chunk_size or choose_sizes(batch, streams[0], len(streams)).chunk)
     arriving = (
         run_on_cluster(batch, chunks, client, device) if client else run_locally(batch, chunks, streams)
     )

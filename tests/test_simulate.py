@@ -108,7 +108,8 @@ def test_state_carries_across_trials_and_record_chooses_what_is_kept():
         ("50 < t < 50.01", 0.01),
         ("mod(t, 100) < 0.1", 1),
         ("abs(t - 700) < 0.001", 0.002),
-        ("exp(-(t - 333)^2)", np.sqrt(np.pi)),
+        ("exp(-(t - 333)*(t - 333))", np.sqrt(np.pi)),
+        ("exp(-((t - 333) / 0.01)^2)", 0.01 * np.sqrt(np.pi)),
     ],
 )
 def test_a_brief_pulse_is_not_stepped_over(pulse, area):

@@ -24,7 +24,7 @@ def _angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Tuning:
-    """`responses` is stimuli by cells, for stimuli whose orientations are evenly spaced, as `bars` makes them."""
+    """`responses` is stimuli by cells, for evenly spaced orientations such as `bars` makes."""
 
     responses: np.ndarray
     geometry: Geometry

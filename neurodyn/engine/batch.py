@@ -19,38 +19,21 @@ from neurodyn.compilation import as_one_kernel, compile_for, our_settings, own_s
 from neurodyn.engine import planning
 from neurodyn.engine.grid import Grid
 from neurodyn.engine.job import Job
+from neurodyn.engine.outcome import Chunk, read_outcome
 from neurodyn.engine.plan import Failure, Plan, Schedule
-from neurodyn.engine.single import Outcome, placed_arrays, read_outcome
+from neurodyn.engine.sizing import choose_sizes
 from neurodyn.engine.summaries import Summaries
 from neurodyn.engine.trials import Progress, Trials, starting_progress
 from neurodyn.model.validity import Validity
 from neurodyn.network.lanes import per_lane
-from neurodyn.network.matrices import SMALL_MATRIX
 
-Chunk = dict[str, np.ndarray]
-# Unless the solver says otherwise, a run that needs more steps than this in a phase is not left to hold up the rest.
+# Unless the solver says otherwise, a run that needs more steps in a phase is not left to hold up the rest.
 MAX_STEPS = 1_000_000
-LANES = 64  # With fewer XLA vectorises badly, and more leave the fastest cache.
-CALL_WORK = 5e8  # elements per call: long enough to hide Python, short enough for progress and Ctrl-C
-CALL_BYTES = 2**22
 _COMPILING = threading.Lock()
 
 
-def flattened(outcome: Outcome) -> dict[str, Any]:
-    leaves = jax.tree.flatten_with_path(outcome._asdict())[0]
-    return {"/".join(str(step.key) for step in path): leaf for path, leaf in leaves}
-
-
-def unflattened(chunk: Chunk) -> Outcome:
-    tree: dict[str, Any] = {"final": {}, "ends": {}, "traces": {}, "durations": None, "trial_length": None}
-    for key, array in chunk.items():
-        *parents, leaf = key.split("/", 2 if key.startswith("ends/") else 1)
-        functools.reduce(lambda node, step: node.setdefault(step, {}), parents, tree)[leaf] = array
-    return Outcome(**{key: value for key, value in tree.items() if key in Outcome._fields})
-
-
 class Batch:
-    """Runs go through the program in blocks of lanes, as many blocks to a call as `capacity` allows."""
+    """Runs go through the program in blocks of lanes, several blocks to a call."""
 
     def __init__(self, job: Job, grid: Grid, summaries: Mapping[str, Any] | None) -> None:
         self.job, self.grid, self.asked = job, grid, summaries
@@ -108,62 +91,8 @@ class Batch:
         traces = self.base.network.size(self.base.recorded) * len(self.traced) * self.base.samples
         return 8 * (self.summaries.size + traces + 2)
 
-    @functools.cached_property
-    def working_bytes(self) -> int:
-        own = sum(self.setup.values.arrays[key].nbytes for key in self.varying)
-        return planning.bytes_per_run(self.base) + 2 * own + 24 * self.state_bytes
-
-    @property
-    def state_bytes(self) -> int:
-        network = self.base.network
-        return max(network.size(self.system.derivatives), 1) * network.dtype.itemsize
-
-    def lanes(self, device: Any, workers: int) -> int:
-        network = self.base.network
-        wanted = 2 ** math.ceil(math.log2(math.ceil(self.grid.size / workers)))
-        if self.base.method == "stiff":
-            return 1
-        if device.platform != "cpu":
-            memory = (device.memory_stats() or {}).get("bytes_limit", 2**32)
-            return min(wanted, 2 ** int(math.log2(max(memory / 4 / self.working_bytes, 1))), 2**20)
-        shared = [
-            key
-            for key in network.operators
-            if not {f"weights:{key}", f"kernel:{key}", f"sources:{key}"} & {*self.varying}
-        ]
-        moving = [
-            key for key in shared if key in network.varying and not self.system.connections[key].adaptive
-        ]
-        cells = network.size(self.system.derivatives)
-        if sum(network.operators[key].products for key in moving) > max(SMALL_MATRIX, 8 * cells):
-            # Many runs through one matrix read it once, which outweighs the cache.
-            return min(LANES, wanted, 2 ** int(math.log2(max(2**28 / self.working_bytes, 1))))
-        # Large layers fill the vector registers themselves, and adaptive lanes wait for their slowest.
-        small = cells <= (96 if self.in_step else 32) and self.working_bytes < 2**22
-        return LANES if small and wanted >= LANES // 2 else 1
-
-    def capacity(self, device: Any, lanes: int) -> int:
-        """The most runs in one call."""
-        durations = [
-            float(self.setup.values.arrays[f"duration:{place}"]) for place in range(len(self.system.stages))
-        ]
-        steps = sum(durations) / self.solver.step if self.solver.step else 1000 * len(durations)
-        work = 4 * (self.base.network.work + 4) * max(steps, 1) * self.setup.trials
-        own = sum(self.setup.values.arrays[key].nbytes for key in self.given)
-        runs = (
-            min(CALL_WORK / work, CALL_BYTES / (self.result_bytes + own), 4096)
-            if device.platform == "cpu"
-            else 1
-        )
-        return lanes * 2 ** int(math.log2(max(runs / lanes, 1)))
-
-    def chunk_size(self, device: Any, workers: int) -> int:
-        lanes = self.lanes(device, workers)
-        return min(self.capacity(device, lanes), lanes * math.ceil(self.grid.size / lanes / workers))
-
     def run(self, runs: range, device: Any, workers: int) -> Chunk:
-        lanes = self.lanes(device, workers)
-        capacity = self.capacity(device, lanes)
+        lanes, capacity, _ = choose_sizes(self, device, workers)
         plan = dataclasses.replace(self.base, lanes=lanes, clocks=1 if self.in_step else lanes)
         with our_settings(device), own_stream() if device.platform == "cpu" else nullcontext():
             parts = [
@@ -196,21 +125,16 @@ class Batch:
         schedule = planning.make_schedule(self.job, plan, self.traced, self.solver)
         start = self.job.start
         common = (
-            placed_arrays(self.setup, plan, device),
+            planning.placed_arrays(self.setup, plan, device),
             self.basis,
             schedule,
             dict(start.state),
             dict(start.history),
         )
         while True:
+            identity = (plan, self.signature, self.setup.trials, len(self.traced), device.platform)
             with _COMPILING:
-                program = _program(
-                    _Key(
-                        (plan, self.signature, self.setup.trials, len(self.traced), device.platform),
-                        self,
-                        plan,
-                    )
-                )
+                program = _program(_Key(identity, self, plan))
             results = program(own, np.int64(math.ceil(len(runs) / plan.lanes)), common)
             chunk = {key: np.asarray(array)[: len(runs)] for key, array in results.items()}
             if not (chunk["failure"] == Failure.HISTORY_TOO_SHORT).any():
@@ -264,7 +188,7 @@ class Batch:
             outcome = outcome._replace(final={}, ends={})
         if not self.keeps_all or not any(stage.until for stage in self.system.stages):
             outcome = outcome._replace(durations=None)
-        results = flattened(outcome._replace(summaries=summaries, trial_length=None))
+        results = outcome._replace(summaries=summaries, trial_length=None).flattened()
         failed = progress.fault.failure != Failure.NONE
         results = {key: jnp.where(failed, jnp.nan, array) for key, array in results.items()}
         results |= {"failure": progress.fault.failure, "suspect": progress.fault.suspect}

@@ -18,7 +18,7 @@ NODES = (1 - np.cos(np.pi * np.arange(5) / 4)) / 2
 class History(NamedTuple):
     """Times count from the start of the present trial. Before `since[key]`, a value is `before[key]`."""
 
-    count: Array
+    steps: Array
     starts: Array
     widths: Array
     values: dict[str, Array]
@@ -42,7 +42,7 @@ class History(NamedTuple):
         return (self.starts > time).sum(axis=0)
 
     def read(self, key: str, time: Array) -> Array:
-        place = (self.count - 1 - self.steps_after(time)) % len(self.starts)
+        place = (self.steps - 1 - self.steps_after(time)) % len(self.starts)
         share = jnp.clip((time - take(self.starts, place)) / take(self.widths, place), 0, 1)
         nodes = take(self.values[key], place)
         value = jnp.zeros_like(nodes[0])
@@ -56,17 +56,17 @@ class History(NamedTuple):
     def horizon(self, time: Array) -> Array:
         """How far past `time` one step may read without skipping over something brief that happened then."""
         later = self.steps_after(time)
-        return jnp.where(later > 2, take(self.starts, (self.count - later + 2) % len(self.starts)), jnp.inf)
+        return jnp.where(later > 2, take(self.starts, (self.steps - later + 2) % len(self.starts)), jnp.inf)
 
     def would_forget(self, time: Array) -> Array:
         """Whether storing one more step would overwrite what happened at `time` or later."""
-        oldest = self.count % len(self.starts)
+        oldest = self.steps % len(self.starts)
         return take(self.starts, oldest) + take(self.widths, oldest) > time
 
     def with_step(self, start: Array, width: Array, values: Mapping[str, Array], where: Array) -> History:
-        place = self.count % len(self.starts)
+        place = self.steps % len(self.starts)
         return self._replace(
-            count=self.count + where,
+            steps=self.steps + where,
             starts=put(self.starts, place, start, where),
             widths=put(self.widths, place, width, where),
             values={key: put(table, place, values[key], where) for key, table in self.values.items()},
@@ -83,9 +83,9 @@ class History(NamedTuple):
         before, since = jnp.where(where, value, self.before[key]), jnp.where(where, 0.0, self.since[key])
         return self._replace(before=self.before | {key: before}, since=self.since | {key: since})
 
-    def saved(self) -> dict[str, np.ndarray]:
+    def saved(self) -> dict[str, Any]:
         """One run's history as plain arrays, oldest step first."""
-        order = np.argsort(self.starts[:, 0])[-max(int(self.count[0]), 1) :]
+        order = np.argsort(self.starts[:, 0])[-max(int(self.steps[0]), 1) :]
         rings = {
             "starts": self.starts,
             "widths": self.widths,
@@ -116,7 +116,7 @@ class History(NamedTuple):
             for field in ("values", "before", "since")
         }
         return History(
-            self.count + len(saved["starts"]),
+            self.steps + len(saved["starts"]),
             filled("starts", self.starts),
             filled("widths", self.widths),
             **tables,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,10 +12,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from neurodyn.errors import InputError
+from neurodyn.errors import InputError, ModelError, suggest
+from neurodyn.model.kinds import VALUE, describe_shape, is_sparse
 from neurodyn.model.model import Model
 from neurodyn.model.parts import Solver
 from neurodyn.model.setup import Setup
+from neurodyn.model.shapes import squeezed
 
 
 class Start(NamedTuple):
@@ -45,8 +49,39 @@ class Job:
     def settled(self) -> Solver:
         return self.solver.settled(noisy=bool(self.model.system.noise))
 
+    def checked(self, start: Start) -> Job:
+        """This job from that start, or an error now if anything in it is amiss."""
+        if not isinstance(start.state, Mapping):
+            raise InputError("start: expected a run, or values such as {'E.x': array}")
+        state: dict[str, np.ndarray] = {}
+        job = dataclasses.replace(self, start=start._replace(state=state))
+        job.settled, job.setup  # noqa: B018
+        state.update((key, _starting_value(job.setup, key, value)) for key, value in start.state.items())
+        return job
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self.__dataclass_fields__}
+
+
+def _starting_value(setup: Setup, key: str, value: Any) -> np.ndarray:
+    """A value for part of the state, which may come shaped as results label it."""
+    if key not in setup.system.state:
+        raise ModelError(
+            f"start: '{key}' is not part of the model's state; {suggest(str(key), setup.system.state)}"
+        )
+    array, shape, projection = VALUE.convert(value, ("start", key)), setup.shapes[key], key.removesuffix(".w")
+    if isinstance(array, str) or is_sparse(array):
+        raise ModelError(f"start.{key}: expected numbers")
+    sources = setup.values.arrays.get(f"sources:{projection}")
+    labelled: tuple[int, ...] = (math.prod(shape),)
+    if key not in setup.system.owner:
+        target, source = setup.values.ends(projection)
+        labelled = target.shape + (source.shape if sources is None else shape[1:])
+    if np.ndim(array) and squeezed(array.shape) not in (squeezed(shape), squeezed(labelled)):
+        cause = f"the model needs {describe_shape(shape)}, found {describe_shape(array.shape)}"
+        raise ModelError(f"start.{key}: shape mismatch: {cause}")
+    array = array.reshape(shape) if np.ndim(array) else np.full(shape, array, float)
+    return array if sources is None else np.where(sources >= 0, array, 0)
 
 
 def find_devices(device: Any) -> list[Any]:

@@ -43,7 +43,7 @@ def _ralston4() -> diffrax.ButcherTableau:
 
 
 @cache
-def _explicit(method: str) -> tuple[Any, Callable[..., Any], int]:
+def _explicit(method: str) -> tuple[Any, Callable[..., Any], Any]:
     """A method's tableau, interpolant and order."""
     cubic = diffrax.ThirdOrderHermitePolynomialInterpolation.from_k
     if method == "rk4":
@@ -152,5 +152,5 @@ class Method:
         )
 
 
-def _term(field: Callable[[Array, Any], Any]) -> diffrax.ODETerm:
+def _term(field: Callable[[Any, Any], Any]) -> diffrax.ODETerm:
     return diffrax.ODETerm(lambda t, y, args: field(t, y))

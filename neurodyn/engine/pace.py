@@ -106,9 +106,7 @@ class Pace:
         field, network = self.field, self.plan.network
         caps = []
         for place, stage in enumerate(network.system.stages):
-            steps = max(
-                steps_for_until * bool(stage.until), STEPS_FOR_TIMED_INPUT * network.smooth_in_time, 1
-            )
+            steps = max(steps_for_until * bool(stage.until), STEPS_FOR_TIMED_INPUT * network.timing.curved, 1)
             intervals = [field.arrays[f"interval:{place}:{key}"] for key in stage.series]
             caps.append(functools.reduce(jnp.minimum, intervals, self.duration / steps))
         return lax.stop_gradient(jnp.minimum(field.of_phase(caps), self.limits.max_step))

@@ -84,7 +84,7 @@ class PhaseSolver:
         self.pace: Pace = choose_pace(plan, field, limits, self.duration, self.method.order)
         self.has_until = any(stage.until for stage in self.system.stages)
         # Under noise a path has no in-between, so a phase ends on the first step that meets its condition.
-        self.watches_switches = plan.pace == "adaptive" and bool(self.network.switches)
+        self.watches_switches = plan.pace == "adaptive" and bool(self.network.timing.switches)
         self.finds_edges = (self.has_until and not self.system.noise) or self.watches_switches
         # Traced once, however many stages call it.
         self.cell_slopes = jax.jit(self.work_out_cell_slopes, inline=True)

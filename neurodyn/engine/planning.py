@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import jax
 import numpy as np
 import psutil
 
@@ -98,6 +99,20 @@ def with_lanes(network: Network, key: str, array: np.ndarray) -> np.ndarray:
     return (
         padded(array, room_for(len(array))) if key.startswith("pattern:") and array.size < 1e6 else array
     )[..., None]
+
+
+def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
+    """The network's values on the device. Those that have not changed since the last run are there already."""
+    network, arrays = plan.network, setup.values.arrays
+    placed = setup.cache.setdefault(("placed", network.dtype, device), {})
+    found = {key: placed.get(key, (None, None)) for key in network.needed}
+    for key, (host, _) in found.items():
+        if host is not arrays[key]:
+            found[key] = placed[key] = (
+                arrays[key],
+                jax.device_put(with_lanes(network, key, arrays[key]), device),
+            )
+    return {key: pair[1] for key, pair in found.items()}
 
 
 def is_one_kernel(plan: Plan) -> bool:

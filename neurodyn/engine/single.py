@@ -7,7 +7,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,45 +15,15 @@ import numpy as np
 from neurodyn.compilation import as_one_kernel, compile_for, our_settings
 from neurodyn.engine import planning
 from neurodyn.engine.job import Job
+from neurodyn.engine.outcome import Outcome, read_outcome
 from neurodyn.engine.pace import fastest_rate
 from neurodyn.engine.plan import Failure, Plan, Schedule
-from neurodyn.engine.trials import TRIAL, Progress, Trials, starting_progress
+from neurodyn.engine.trials import Progress, Trials, starting_progress
 from neurodyn.errors import SimulationError, SlowRunWarning
-from neurodyn.model.setup import Setup
 
 SLICE_SECONDS = 0.2
 # A phase on course for this many adaptive steps is worth a word to the user.
 CRAWL_STEPS = 200_000
-
-
-class Outcome(NamedTuple):
-    """A finished run. For a sweep, each array has a leading axis of runs."""
-
-    final: dict[str, np.ndarray]
-    ends: dict[str, dict[str, np.ndarray]]
-    traces: dict[str, np.ndarray]
-    durations: np.ndarray
-    trial_length: np.ndarray  # if no phase ends early
-    summaries: dict[str, np.ndarray] = {}  # noqa: RUF012
-    history: dict[str, np.ndarray] = {}  # noqa: RUF012
-
-
-def read_outcome(plan: Plan, progress: Progress, arrays: Any, trials: int, traced: int) -> Outcome:
-    """The results in a finished run, still with lanes, whether it is on the host or being traced."""
-    network, phases = plan.network, len(plan.network.system.stages)
-    state = progress.walk.y | progress.frozen
-    traces = {}
-    if plan.samples:
-        table = progress.walk.traces
-        traces = plan.unpacked(table[: traced * plan.samples].reshape(traced, plan.samples, *table.shape[1:]))
-    ends = {label: plan.unpacked(table[:trials]) for label, table in progress.ends.items()}
-    return Outcome(
-        final={key: network.unstore(key, state[key]) for key in network.system.state},
-        ends={TRIAL: {}} | ends,
-        traces=traces,
-        durations=progress.durations[: trials * phases].reshape(trials, phases, -1),
-        trial_length=sum(arrays[f"duration:{place}"] for place in range(phases)),
-    )
 
 
 @lru_cache(maxsize=64)
@@ -65,20 +35,6 @@ def _program(plan: Plan, platform: str) -> Any:
     return compile_for(
         lambda *args: as_one_kernel(advance, whole)(*args), platform, one_kernel=whole, donate_argnums=0
     )
-
-
-def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
-    """The network's values on the device. Those that have not changed since the last run are there already."""
-    network, arrays = plan.network, setup.values.arrays
-    placed = setup.cache.setdefault(("placed", network.dtype, device), {})
-    found = {key: placed.get(key, (None, None)) for key in network.needed}
-    for key, (host, _) in found.items():
-        if host is not arrays[key]:
-            found[key] = placed[key] = (
-                arrays[key],
-                jax.device_put(planning.with_lanes(network, key, arrays[key]), device),
-            )
-    return {key: pair[1] for key, pair in found.items()}
 
 
 class SingleRun:
@@ -121,7 +77,7 @@ class SingleRun:
         }
         state = {key: network.cast(key, array)[..., None] for key, array in state.items()}
         progress = starting_progress(np, plan, state, start.history)
-        arrays = placed_arrays(setup, plan, self.device)
+        arrays = planning.placed_arrays(setup, plan, self.device)
         schedule = planning.make_schedule(self.job, plan, self.traced)
         program, phases = _program(plan, self.device.platform), len(setup.system.stages)
         budget = max(20_000_000 // (network.work + 200), 8) // (100 if plan.method == "stiff" else 1) + 1

@@ -9,8 +9,9 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from neurodyn.engine.batch import Batch, Chunk
+from neurodyn.engine.batch import Batch
 from neurodyn.engine.job import find_devices
+from neurodyn.engine.outcome import Chunk
 
 
 def local_streams(device: Any, workers: int | None) -> list[Any]:

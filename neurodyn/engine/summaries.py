@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from neurodyn.compilation import our_settings
-from neurodyn.engine.single import Outcome
+from neurodyn.engine.outcome import Outcome
 from neurodyn.engine.trials import TRIAL
 from neurodyn.equations.evaluate import Evaluator
 from neurodyn.model.kinds import IDENTIFIER, TEXT, Kind, mapping_of

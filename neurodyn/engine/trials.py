@@ -84,7 +84,7 @@ class Trials:
         self.schedule = schedule
         self.limits = Limits(*schedule.limits)
 
-    def advance(self, progress: Progress, stop: Array, budget: Array) -> Progress:
+    def advance(self, progress: Progress, stop: Any, budget: Any) -> Progress:
         """Go on until `stop` trials are done, every lane has failed, or `budget` steps have been taken."""
 
         def going(progress: Progress) -> Array:

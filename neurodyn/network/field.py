@@ -112,7 +112,7 @@ class PhaseField:
 
     def switches(self, t: Array) -> list[Array]:
         moment = Moment(self.network, self.arrays, {"t": t.astype(self.network.dtype)})
-        return [moment.free(tree) for tree in self.network.switches]
+        return [moment.free(tree) for tree in self.network.timing.switches]
 
     def of_phase(self, values: list[Any]) -> Array:
         """The present phase's entry in a list that has one for each phase."""

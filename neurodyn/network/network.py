@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from neurodyn.equations.parser import COMPARISONS
-from neurodyn.equations.tree import Node, call, number
 from neurodyn.model.setup import Setup
 from neurodyn.model.system import Formula
-from neurodyn.model.values import is_coordinate
 from neurodyn.network.kernel_structure import KernelStructure
 from neurodyn.network.kernels import Stencil, cheapest
 from neurodyn.network.layout import Layout
 from neurodyn.network.matrices import Dense, Operator, Sparse, Uniform
+from neurodyn.network.timing import find_timing
 
 # Times stay float64 whatever the precision, or a long run would lose its place.
 _TIMES = ("duration:", "interval:", "lag:")
@@ -49,7 +47,7 @@ class Network:
             if system.needs(key) & self.varying:
                 self.varying.add(key)
         self.twins = self.find_twins()
-        self.switches, self.smooth_in_time = self.find_switches()
+        self.timing = find_timing(system, [f.tree for f in self.formulas], {*self.needed, *system.draws})
         self.key = hashlib.sha256(repr(self.describe()).encode()).hexdigest()
 
     @staticmethod
@@ -113,41 +111,6 @@ class Network:
                 twins[key] = first.setdefault((self.system.connections[key].source, slot.tree), key)
         return {key: twin for key, twin in twins.items() if key != twin}
 
-    def find_switches(self) -> tuple[list[Node], bool]:
-        """The stepwise functions of time alone, whose jumps a solver must not stride over.
-
-        Also says whether time enters in some other way, which those jumps do not account for.
-        """
-        clockwork = {"t", *self.needed, *self.system.draws}
-        timed: dict[str, Node] = {}
-
-        def written_out(node: Node) -> Node:
-            if node.kind == "name":
-                return timed.get(node.value, node)
-            return node.with_args(tuple(map(written_out, node.args))) if node.names & timed.keys() else node
-
-        def depends_on_time_alone(node: Node) -> bool:
-            return "t" in node.names and all(key in clockwork or is_coordinate(key) for key in node.names)
-
-        for key in self.system.order:  # So that `phase = mod(t, 10)` and then `phase < 1` is seen too.
-            tree = written_out(self.system.algebraic[key].tree) if key in self.system.algebraic else number(0)
-            if depends_on_time_alone(tree) and tree.size < 30:
-                timed[key] = tree
-        switches: dict[Node, None] = {}
-        smooth = False
-        for formula in self.formulas:
-            tree = written_out(formula.tree)
-            for node in filter(depends_on_time_alone, tree.walk()):
-                if node.calls("mod", "%"):
-                    switches[call("floor", call("/", *node.args))] = None
-                elif node.calls("abs"):
-                    switches[call("sign", *node.args)] = None
-                elif node.calls(*COMPARISONS[:4], "floor", "ceil", "round", "sign", "heaviside"):
-                    switches[node] = None
-            for node in tree.walk():
-                smooth |= "t" in node.names and not node.calls(*_LINEAR_OR_STEPWISE) and node.kind != "name"
-        return list(switches), smooth
-
     def layout(self, key: str) -> Layout | None:
         """How a variable is stored; None for weights and whatever else is stored as it is."""
         return (
@@ -185,22 +148,3 @@ class Network:
         return {
             key: kernels[key].prepare(array) if key in kernels else array for key, array in arrays.items()
         }
-
-
-_LINEAR_OR_STEPWISE = (
-    "+",
-    "-",
-    "*",
-    "/",
-    "neg",
-    "and",
-    "or",
-    "not",
-    "where",
-    "mod",
-    "%",
-    "floor",
-    "ceil",
-    "heaviside",
-    *COMPARISONS,
-)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from neurodyn.engine.batch import Batch, Chunk
+from neurodyn.engine.batch import Batch
+from neurodyn.engine.outcome import Chunk
 from neurodyn.errors import InputError
 from neurodyn.results.files import describe_job, to_json
 from neurodyn.storage import atomic_write

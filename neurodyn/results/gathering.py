@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 import xarray as xr
 
-from neurodyn.engine.batch import Batch, Chunk, unflattened
+from neurodyn.engine.batch import Batch
+from neurodyn.engine.outcome import Chunk, Outcome
 from neurodyn.results.labels import Labeller
 from neurodyn.results.run import Run
 
@@ -61,5 +62,5 @@ class Gathering:
                         )
             return xr.Dataset(variables, grid.coordinates)
 
-        labeller = Labeller(batch.job, unflattened(self.arrays), batch.traced, grid)
+        labeller = Labeller(batch.job, Outcome.unflattened(self.arrays), batch.traced, grid)
         return Run(batch.job, labeller.groups() | {"status": status}, {})

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from neurodyn.engine.job import Job
-from neurodyn.engine.single import Outcome
+from neurodyn.engine.outcome import Outcome
 from neurodyn.engine.trials import TRIAL
 
 if TYPE_CHECKING:
@@ -84,7 +84,8 @@ class Labeller:
     def dataset(
         self, arrays: Mapping[str, np.ndarray], lead: Mapping[str, int], coords: Mapping[str, Any]
     ) -> xr.Dataset:
-        variables, cells = {}, {}
+        variables = {}
+        cells: dict[str, int] = {}
         order = {key: place for place, key in enumerate([*self.system.recorded, *self.system.state][::-1])}
         for key, array in sorted(arrays.items(), key=lambda item: -order.get(item[0], -1)):
             own = {} if key in ("duration", "end_time") else self.cell_axes(key)
@@ -100,28 +101,25 @@ class Labeller:
         coords: dict[str, Any] = {"trial": ("trial", trials)}
         if self.system.patterned:
             coords["epoch"] = ("trial", trials // self.setup.epoch_length)
-            seeds = (
-                self.grid.coordinates.get("seed")
-                if self.grid and self.setup.protocol.order == "shuffle"
-                else None
-            )
-            dims, seeds = ((seeds[0],), seeds[1]) if seeds else ((), [self.job.seed])
+            swept = self.grid.coordinates if self.grid and self.setup.protocol.order == "shuffle" else {}
+            dim, seeds = swept.get("seed", (None, [self.job.seed]))
             orders = np.array(
                 [self.setup.pattern_order(seed, self.job.start.epochs)[trials] for seed in seeds]
             )
-            coords["pattern"] = ((*dims, "trial"), orders if dims else orders[0])
+            coords["pattern"] = ((dim, "trial"), orders) if dim else ("trial", orders[0])
         return coords
 
     def final(self) -> xr.Dataset:
-        runs = (slice(None),) * bool(self.grid)
+        runs: Any = (slice(None),) * bool(self.grid)
         last = {key: table[(*runs, -1)] for key, table in self.outcome.ends.get(TRIAL, {}).items()}
         return self.dataset(last | self.outcome.final, {}, {})
 
     def ends(self, phase: int | None) -> xr.Dataset:
         if not self.outcome.ends:
             return xr.Dataset()
-        label = TRIAL if phase in (None, len(self.system.stages) - 1) else self.system.stages[phase].name  # type: ignore[index]
-        arrays = dict(self.outcome.ends.get(label, {}))  # type: ignore[index]
+        stages = self.system.stages
+        label = TRIAL if phase is None or phase == len(stages) - 1 else str(stages[phase].name)
+        arrays = dict(self.outcome.ends.get(label, {}))
         if self.has_until:
             durations = self.outcome.durations
             arrays["end_time"] = durations[..., : None if phase is None else phase + 1].sum(axis=-1)
