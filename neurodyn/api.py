@@ -171,6 +171,8 @@ def plan_sweep(job: Job, over: Mapping[Any, Any], paired: bool, summaries: Mappi
     if reshaped := {key: value for key, value in first.items() if value.shape != job.setup.shapes[key]}:
         job = dataclasses.replace(job, parameters={**job.parameters, **reshaped})
     batch = Batch(job, grid, summaries)
+    for key in batch.summaries.described.keys() & {"status", *grid.coordinates, *job.model.layers}:
+        raise InputError(f"summaries: '{key}' already labels the results; choose another name")
     refuse_unless_fits(
         grid.size * batch.result_bytes, "keep only 'summaries', record less, or use fewer values"
     )

@@ -63,4 +63,11 @@ class Gathering:
             return xr.Dataset(variables, grid.coordinates)
 
         labeller = Labeller(batch.job, Outcome.unflattened(self.arrays), batch.traced, grid)
-        return Run(batch.job, labeller.groups() | {"status": status}, {})
+
+        def summary() -> xr.Dataset:
+            summaries = labeller.summary()
+            for key in batch.summaries.formulas:  # So that a saved sweep says what it holds.
+                summaries[key].attrs["expression"] = batch.summaries.described[key]
+            return summaries
+
+        return Run(batch.job, labeller.groups() | {"status": status, "summary": summary}, {})

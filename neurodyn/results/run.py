@@ -138,6 +138,12 @@ class Run:
         self.require_single("continuing")
         job, setup = self.job, self.job.setup
         state = {key: self.final[key].values for key in setup.system.state if key in self.final}
+        if len(state) < len(setup.system.state):
+            raise InputError(
+                "start: that sweep kept only summaries, and not the state; simulate the run first"
+            )
+        if setup.system.delays and not self._history:
+            raise InputError("start: a sweep does not keep the past that delays need; simulate the run first")
         epochs = job.start.epochs + setup.trials // setup.epoch_length
         network_seed = job.seed if job.start.network_seed is None else job.start.network_seed
         return Start(state, self._history, job.start.trials + setup.trials, epochs, network_seed)
