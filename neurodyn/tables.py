@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import json
 import re
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +20,11 @@ from neurodyn.errors import InputError, suggest
 
 MAX_TEXT_BYTES = 2**30
 MAX_NPY_BYTES = 2**33
+MAX_SPARSE_SIDE = 100_000_000
 
 NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE | re.ASCII)
 # What a damaged or missing number looks like, and a column's name does not.
-NOT_A_NAME = re.compile(r"[-+−$€£(']?[\d.,]+[-\d.,%/: ]*\)?|#?n/?a|null|none|true|false|#.*[!?]", re.I)
+NOT_A_NAME = re.compile(r"[-+−$€£(']?[\d.,][-\d.,%/: ]*\)?|#?n/?a|null|none|true|false|#.*[!?]", re.I)
 GROUPED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 Column = str | int
@@ -257,7 +259,14 @@ def read_sparse(path: Path) -> Any:
 
     try:
         _check_file(path, MAX_NPY_BYTES)
-        matrix = load_npz(path).tocsr()
+        with zipfile.ZipFile(path) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > MAX_NPY_BYTES:
+            raise InputError(f"{path}: unpacks to more than the limit of {MAX_NPY_BYTES / 2**30:g} GiB")
+        matrix = load_npz(path)
+        if max(matrix.shape) > MAX_SPARSE_SIDE:
+            raise InputError(f"{path}: a side of the matrix is longer than the limit of {MAX_SPARSE_SIDE:,}")
+        matrix = matrix.tocsr()
         matrix.check_format()
     except InputError:
         raise

@@ -2,6 +2,8 @@ import jax.monitoring
 import matplotlib
 import pytest
 
+from tests.command_line import cli  # noqa: F401
+
 matplotlib.use("agg")
 _compiled = []
 jax.monitoring.register_event_duration_secs_listener(

@@ -90,6 +90,9 @@ class Evaluator:
         options: dict[str, Any] = {}
         if self.present is not None:
             array, options["where"] = self.xp.broadcast_arrays(array, self.present)
+            if operation == "mean":  # 0, and not NaN, for a target that has no sources.
+                count = self.reduce("sum", self.xp.ones_like(array))
+                return self.reduce("sum", array) / self.xp.maximum(count, 1)
             if operation in ("max", "min"):
                 options["initial"] = -np.inf if operation == "max" else np.inf
         if self.matrix:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from neurodyn.equations.tree import MAX_DEPTH, ExpressionError, Node, call, name, number
 
 MAX_LENGTH = 200_000
+MAX_NAME = 200
 NAME = r"[^\W\d_]\w*"
 KEYWORDS = ("and", "or", "not")
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -28,6 +29,8 @@ _HINTS = {
     ".": "a dot may only join a layer and its variable, as in E.x",
     "'": "write a derivative as dx/dt; there are no strings",
     "_": "names start with a letter",
+    '"': "there are no strings; remove the quotes",
+    **dict.fromkeys("“”‘’", "these are a word processor's quotes; type plain ones"),
     "&": "write 'and'",
     "|": "write 'or', or abs(x)",
 }
@@ -57,6 +60,8 @@ def _tokens(text: str) -> list[Token]:
     for match in _TOKEN.finditer(text):
         kind, word = str(match.lastgroup), _SPELLINGS.get(match.group(), match.group())
         token = Token("symbol" if word in KEYWORDS else kind, word, match.start())
+        if kind == "name" and len(word) > MAX_NAME:
+            raise ExpressionError(f"a name may have at most {MAX_NAME} characters; shorten it", token.offset)
         if kind == "other":
             hint = _HINTS.get(word, "an expression holds only numbers, names, operators and function calls")
             raise ExpressionError(f"unexpected character {word!r}; {hint}", token.offset)
@@ -99,11 +104,13 @@ class _Parser:
     def unexpected(self, wanted: str) -> ExpressionError:
         token = self.next
         found = f"'{token.text[:40]}'" if token.kind not in ("end", "break") else "the end of the line"
-        hint = ""
+        hint = "; look for something missing before it"
         if token.text == "=":
             hint = "; compare with '==', and put each equation on its own line under 'equations: |'"
         elif token.kind in ("name", "number") or token.text == "(":
             hint = "; write '*' to multiply, and put each equation on its own line under 'equations: |'"
+        elif token.text == ",":
+            hint = "; write decimals with a point, and a list in [...]"
         elif token.text == "[":
             hint = "; there is no indexing: pick a cell with sum(x * (index == 0))"
         return ExpressionError(f"expected {wanted} but found {found}{hint}", token.offset)
@@ -131,7 +138,7 @@ class _Parser:
         if kind == "number":
             self.pending.pop()
             if not math.isfinite(float(text)):
-                raise ExpressionError("the number is too large", offset)
+                raise ExpressionError("the number is too large; keep it below 1e308", offset)
             return number(float(text), offset)
         if kind == "name":
             self.pending.pop()

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-# Far beyond any published equation, and low enough that walking a tree is quick and cannot overflow the stack.
+# Far beyond any published equation, yet walking such a tree is quick and cannot overflow the stack.
 MAX_DEPTH = 150
 MAX_NODES = 20_000
 
 
 class ExpressionError(Exception):
-    """A fault at `offset` characters into an expression. Whoever knows the field turns it into a ModelError."""
+    """A fault at `offset` characters into an expression. Whoever knows the field makes it a ModelError."""
 
     def __init__(self, cause: str, offset: int = 0) -> None:
         super().__init__(cause)
@@ -20,9 +20,9 @@ class ExpressionError(Exception):
 
 
 class Node:
-    """A number, a name, or a call of a function or operator. Equal trees compare equal wherever they were written."""
+    """A number, a name, or a call of a function or operator. Trees are equal wherever they were written."""
 
-    __slots__ = ("_hash", "args", "depth", "kind", "names", "offset", "size", "value")
+    __slots__ = ("_hash", "_names", "args", "depth", "kind", "offset", "size", "value")
 
     def __init__(self, kind: str, value: Any, args: tuple[Node, ...] = (), offset: int = 0) -> None:
         self.kind = kind
@@ -37,9 +37,14 @@ class Node:
                 "split it into named parts",
                 offset,
             )
-        own = [value] if kind == "name" else []
-        self.names: frozenset[str] = frozenset(own).union(*(arg.names for arg in args))
+        self._names: frozenset[str] | None = None
         self._hash = hash((kind, value, args))
+
+    @property
+    def names(self) -> frozenset[str]:
+        if self._names is None:
+            self._names = frozenset(node.value for node in self.walk() if node.kind == "name")
+        return self._names
 
     def __hash__(self) -> int:
         return self._hash

@@ -102,14 +102,18 @@ class Geometry:
 
     def centred_table(self, xp: Any, weights: Any) -> Any:
         """The table of all offsets for a small array whose middle entry is offset zero."""
+        if self.kind in ("line", "ring") and weights.shape[1:] == (1,):
+            weights = weights.T  # A list saved as a column.
         weights = xp.atleast_2d(weights)
         if weights.ndim > 2 or not all(length % 2 for length in weights.shape):
             raise ExpressionError("a kernel given as an array needs a middle entry; give it odd sides")
-        spreads = []
-        for length, side, centre in zip(weights.shape, self.table_shape, self.centre, strict=True):
-            places = np.arange(length) - length // 2 + centre
-            spreads.append(1.0 * (np.arange(side)[:, None] == (places % side if self.periodic else places)))
-        return spreads[0] @ weights @ spreads[1].T
+        # One axis at a time: lay the entries along whole laps of the table, then wrap the laps or keep one.
+        for side, centre in zip(self.table_shape, self.centre, strict=True):
+            first = centre - len(weights) // 2
+            before, after = first % side, -(first + len(weights)) % side
+            laps = xp.pad(weights, ((before, after), (0, 0))).reshape(-1, side, weights.shape[1])
+            weights = (laps.sum(axis=0) if self.periodic else laps[(before - first) // side]).T
+        return weights
 
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """The indices of adjacent cells, as two arrays of pairs."""
@@ -126,7 +130,7 @@ class Geometry:
         return cells[adjacent], others[adjacent]
 
     def bars(self, count: int, length: int) -> np.ndarray:
-        """Bars of `length` cells through the centre, at `bar_angles(count)`. Ties go to the more central cell."""
+        """Bars of `length` cells through the centre, at `bar_angles(count)`. Central cells win ties."""
         x, y = self.positions
         patterns = np.zeros((count, self.size))
         for pattern, angle in zip(patterns, np.radians(bar_angles(count)), strict=True):

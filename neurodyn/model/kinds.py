@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neurodyn.equations.parser import KEYWORDS, NAME
+from neurodyn.equations.parser import KEYWORDS, MAX_NAME, NAME
 from neurodyn.errors import InputError, ModelError, Place, suggest
 
 Keys = tuple[str, ...]
 MAX_ENTRIES = 2000
+_KERNEL = ("projections", "kernel")
 # The folder that `file:` paths start from while a model is being checked.
 FOLDER: ContextVar[Path] = ContextVar("folder", default=Path())
 
@@ -47,7 +48,8 @@ def _simple(wanted: str, accepts: Callable[[Any], bool], cast: Callable[[Any], A
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) < 1e308  # type: ignore[operator]
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return real and -1e308 < (value if isinstance(value, int) else float(value)) < 1e308
 
 
 def _is_list(value: Any) -> bool:
@@ -70,6 +72,11 @@ def choice(*options: str) -> Kind:
     return Kind(convert, {"enum": list(options)})
 
 
+def _is_name(value: Any) -> bool:
+    fits = isinstance(value, str) and len(value) <= MAX_NAME // 2  # Two may be joined by a dot.
+    return fits and bool(re.fullmatch(NAME, value)) and value not in KEYWORDS
+
+
 TEXT = _simple(
     "text", lambda value: isinstance(value, str) or is_number(value), str, type=["string", "number"]
 )
@@ -79,7 +86,7 @@ POSITIVE = _simple(
 )
 IDENTIFIER = _simple(
     "a name (a letter, then letters, digits or _)",
-    lambda value: isinstance(value, str) and bool(re.fullmatch(NAME, value)) and value not in KEYWORDS,
+    _is_name,
     str,
     type="string",
 )
@@ -146,7 +153,8 @@ def _read_file(value: Mapping[str, Any], keys: Keys) -> Any:
         if path.suffix.lower() == ".npz":
             return read_sparse(path)
         array = read_array(path)
-        return array if path.suffix.lower() == ".npy" else array.squeeze()  # A lone row or column is a list.
+        # A lone row or column is a list, but in a kernel the two run different ways across a grid.
+        return array if path.suffix.lower() == ".npy" or keys[::2] == _KERNEL else array.squeeze()
     except InputError as error:
         raise fault(str(error), (*keys, "file"), 0) from None
 
@@ -159,6 +167,15 @@ def _as_expression(value: Any, keys: Keys, depth: int = 0) -> str:
     return str(value)
 
 
+def _holds_text(value: Any, depth: int = 0) -> bool:
+    """Asked before NumPy sees a list, since it would give every entry the room of the longest text."""
+    if not isinstance(value, list | tuple) or depth > 3:
+        return False
+    types = set(map(type, value))
+    nested = types & {list, tuple} and any(_holds_text(entry, depth + 1) for entry in value)
+    return bool(nested) or str in types
+
+
 def _convert_value(value: Any, keys: Keys) -> Any:
     if isinstance(value, Mapping | Path):
         value = _read_file({"file": str(value)} if isinstance(value, Path) else value, keys)
@@ -167,6 +184,8 @@ def _convert_value(value: Any, keys: Keys) -> Any:
     if is_number(value):
         return int(value) if isinstance(value, numbers.Integral) and abs(int(value)) < 2**53 else float(value)
     if is_sparse(value):
+        if value.ndim != 2 or value.dtype.kind not in "biuf":
+            raise _expected("a sparse matrix of real numbers", value, keys)
         matrix = value.tocsr().astype(float, copy=True)
         matrix.sum_duplicates()
         if not np.isfinite(matrix.data).all():
@@ -174,18 +193,20 @@ def _convert_value(value: Any, keys: Keys) -> Any:
         return matrix
     if not (_is_list(value) or hasattr(value, "__array__")):
         raise _expected("a number, a list, an expression or 'file: PATH'", value, keys)
+    if _holds_text(value):
+        return _as_expression(value, keys)
     try:
         array = np.asarray(value)
     except ValueError:
-        raise fault("the rows of the list differ in length", keys, 0) from None
+        raise fault("the rows of the list differ in length; make them equal", keys, 0) from None
     if array.dtype.kind not in "biuf":
         return _as_expression(value, keys)
     if array.size == 0:
-        raise fault("the list is empty", keys, 0)
+        raise fault("the list is empty; give it at least one value", keys, 0)
     if not np.isfinite(array).all():
         where = [int(axis) for axis in np.argwhere(~np.isfinite(array))[0]]
         raise fault(f"entry {where} is not a finite number", keys, 0)
-    array = array.astype(float)
+    array = array.astype(float, order="C")
     array.flags.writeable = False
     return array
 

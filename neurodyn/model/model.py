@@ -16,7 +16,7 @@ from neurodyn.errors import ModelError, Place, suggest
 from neurodyn.model import kinds
 from neurodyn.model.kinds import FOLDER, TEXT, VALUE, entry, fault, given, list_of, mapping_of, part
 from neurodyn.model.parts import CONSTRAINT, Layer, Projection, Protocol, Solver
-from neurodyn.model.reader import Source
+from neurodyn.model.reader import MAX_BYTES, Source, reads_as_itself
 from neurodyn.model.requests import ANALYSES, FIGURES, check_requests, request
 from neurodyn.model.resolve import resolve
 from neurodyn.model.setup import Setup
@@ -130,7 +130,8 @@ class Model:
             del record["trials"]  # Its trial numbers belong to the old series.
         record |= given(changes.pop("record")) if "record" in changes else {}
         new_parameters = self.check_parameters(parameters)
-        moved = [("parameters", key) for key in new_parameters] + [("protocol", key) for key in changes]
+        moved: list[kinds.Keys] = [("parameters", key) for key in new_parameters]
+        moved += [("protocol", key) for key in changes]
         moved += [(key,) for key in fields] + [("solver",)] * (solver is not None)
         merged = {
             "parameters": self.parameters | new_parameters,
@@ -162,7 +163,7 @@ class Model:
             raise fault(
                 f"the model has no parameter '{key}'; {suggest(key, self.parameters)}", ("parameters",)
             )
-        return checked  # type: ignore[no-any-return]
+        return checked
 
     def values(self, seed: int = 0) -> dict[str, np.ndarray]:
         """Every parameter, worked out."""
@@ -187,7 +188,9 @@ class Model:
     def to_yaml(self) -> str:
         """The text of a model file, with arrays written out as lists."""
         from ruamel.yaml import YAML
-        from ruamel.yaml.scalarstring import LiteralScalarString
+        from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+
+        too_large = ModelError("the arrays are too large for a model file; save them as .npy and use 'file:'")
 
         def written(value: Any) -> Any:
             if isinstance(value, dict):
@@ -196,26 +199,27 @@ class Model:
                 return [written(item) for item in value]
             if kinds.is_sparse(value):
                 raise ModelError("a sparse matrix has no YAML form; save it with save_npz and use 'file:'")
-            if isinstance(value, str) and "\n" in value:
-                return LiteralScalarString(value)
+            if isinstance(value, str):
+                if "\n" in value and value.replace("\n", "").isprintable() and not value[0].isspace():
+                    return LiteralScalarString(value)
+                return value if reads_as_itself(value) else DoubleQuotedScalarString(value)
+            if isinstance(value, np.ndarray) and 2 * value.size > MAX_BYTES:
+                raise too_large
             return value.tolist() if isinstance(value, np.ndarray) else value
 
         yaml, text = YAML(), io.StringIO()
         yaml.default_flow_style = None
         yaml.dump(written(self.to_dict()), text)
+        if len(text.getvalue().encode()) > MAX_BYTES:
+            raise too_large
         return text.getvalue()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self.to_dict(), self.source)
 
     def __repr__(self) -> str:
-        counts = f"{len(self.layers)} layer(s), {len(self.projections)} projection(s), {self.setup.trials} trial(s)"
-        return f"<Model {self.name!r}: {counts}>"
-
-    def _repr_markdown_(self) -> str:
-        from neurodyn.model.typeset import to_markdown
-
-        return to_markdown(self)
+        counts = f"{len(self.layers)} layer(s), {len(self.projections)} projection(s)"
+        return f"<Model {self.name!r}: {counts}, {self.setup.trials} trial(s)>"
 
 
 def _rebuilt(data: Mapping[str, Any], source: Source | None) -> Model:

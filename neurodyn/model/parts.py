@@ -1,4 +1,4 @@
-"""The parts of a model. These classes are the file format: the reader, the checks and the schema follow them."""
+"""The parts of a model. These classes are the file format: reader, checks and schema all follow them."""
 
 from __future__ import annotations
 
@@ -147,7 +147,7 @@ class Solver:
     max_steps: Any = entry(kinds.whole(1), "Give up a phase that is on course to need more adaptive steps.")
 
     def overridden(self, other: Solver | Mapping[str, Any] | None) -> Solver:
-        """These settings with the other's on top. Going from fixed to adaptive steps, or back, drops what no longer applies."""
+        """These settings with the other's on top. What suits only the old kind of step is dropped."""
         new = kinds.given(part(Solver).convert(other, ("solver",)))
         dropped: tuple[str, ...] = ()
         if new.get("method") in FIXED_METHODS or "step" in new:

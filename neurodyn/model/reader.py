@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ MAX_BYTES = 500_000
 MAX_NESTING = 20
 _TOO_LARGE = f"the model is larger than {MAX_BYTES // 1000} kB; put data in 'file:' values"
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
@@ -36,7 +38,7 @@ class Source:
         line_start = self.text.rfind("\n", 0, index) + 1
         return Place(keys, self.file, self.text.count("\n", 0, index) + 1, index - line_start + 1)
 
-    def without(self, replaced: list[Keys]) -> Source:
+    def without(self, replaced: Iterable[Keys]) -> Source:
         return dataclasses.replace(self, replaced=(*self.replaced, *replaced))
 
     def locate(self, place: Place) -> Place:
@@ -47,19 +49,27 @@ class Source:
             keys = keys[:-1]
         if keys != place.keys or place.offset is None:
             return self.place(self.keys.get(keys, self.values.get(keys, 0)), place.keys)
-        index = self.values.get(keys, 0)
-        if self.scalars.get(keys):
-            if self.text[index] in "|>":
-                index = self.text.find("\n", index)
-            elif self.text[index] in "\"'":
-                index += 1
-            # YAML changes only white space, so count the other characters.
-            before = len("".join(self.scalars[keys][: place.offset].split()))
-            for count, match in enumerate(re.compile(r"\S").finditer(self.text, index)):
-                index = match.start()
-                if count == before - (place.offset >= len(self.scalars[keys].rstrip())):
+        offset, line = place.offset, 0
+        if keys[-1:] == ("equations",):  # They may be a list, which was read as one text.
+            while (text := self.scalars.get((*place.keys, str(line)))) is not None:
+                keys = (*place.keys, str(line))
+                if offset <= len(text):
                     break
-        return self.place(index, place.keys)
+                offset, line = offset - len(text) - 1, line + 1
+        return self.place(self.index_within(keys, offset), place.keys)
+
+    def index_within(self, keys: Keys, offset: int) -> int:
+        """The character of the file that became the one `offset` into a value."""
+        index, value = self.values.get(keys, 0), self.scalars.get(keys)
+        if not value:
+            return index
+        style = self.text[index]
+        start = self.text.find("\n", index) if style in "|>" else index + (style in "\"'")
+        # YAML changes only white space and escapes, so count the other characters.
+        visible = re.compile(r"\\[nt\s]|(\\.|\S)" if style == '"' else r"(\S)")
+        places = (match.start() for match in visible.finditer(self.text, start) if match[1])
+        before = len("".join(value[:offset].split())) - (offset >= len(value.rstrip()))
+        return next(itertools.islice(places, max(before, 0), None), index)
 
 
 def _scalar(event: Any) -> Any:
@@ -72,6 +82,15 @@ def _scalar(event: Any) -> Any:
     return text
 
 
+def reads_as_itself(text: str) -> bool:
+    """Whether text needs no escapes, and will not be taken for a number or a special word."""
+    return (
+        text.isprintable()
+        and text.lower() not in _WORDS
+        and not (len(text) < 100 and _NUMBER.fullmatch(text))
+    )
+
+
 def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any:
     def refuse(cause: str, at: Any = event) -> ModelError:
         return ModelError(cause, source.place(at.start_mark.index, keys))
@@ -81,6 +100,8 @@ def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any
         raise refuse("YAML aliases are not supported; share things through 'parameters' or 'functions'")
     if event.tag is not None:
         raise refuse("YAML tags are not supported; remove the word that starts with '!'")
+    if _HALF_CHARACTER.search(getattr(event, "value", "")):
+        raise refuse("the escape stands for half a character; write the character itself")
     if len(keys) > MAX_NESTING:
         raise refuse(f"nested more than {MAX_NESTING} deep; a model needs fewer than ten levels")
     if isinstance(event, events.ScalarEvent):
@@ -93,8 +114,8 @@ def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any
         return items
     entries: dict[str, Any] = {}
     while not isinstance(key := next(stream), events.MappingEndEvent):
-        if not isinstance(key, events.ScalarEvent):
-            raise refuse("a key must be a plain name", key)
+        if not isinstance(key, events.ScalarEvent) or key.tag or _HALF_CHARACTER.search(key.value):
+            raise refuse("a key must be a plain name; write 'name: value'", key)
         inner = (*keys, key.value)
         if key.value in entries:
             first = source.place(source.keys[inner]).line
@@ -111,10 +132,18 @@ def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any
 
 
 def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
+    data, source = parse_value(text, file)
+    if not isinstance(data, dict):
+        raise ModelError("this is not a model; a model file has 'layers:' and 'protocol:'", source.place(0))
+    return data, source
+
+
+def parse_value(text: str, file: str) -> tuple[Any, Source]:
+    """Any YAML value, read by the rules of a model file."""
     if len(text) > MAX_BYTES:
         raise ModelError(_TOO_LARGE, Place(file=file))
     source = Source(file, re.sub(r"\r\n?", "\n", text))
-    documents = []
+    documents: list[Any] = []
     try:
         stream = YAML(typ="safe", pure=True).parse(source.text)
         for event in stream:
@@ -125,20 +154,28 @@ def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
                         "a file holds one model; remove the '---'", source.place(event.start_mark.index)
                     )
                 documents.append(None if documents else _build(root, stream, (), source))
-    except (YAMLError, AssertionError) as error:  # ruamel.yaml asserts that it knows the %YAML version.
-        mark = getattr(error, "problem_mark", None)
-        index = mark.index if mark else getattr(error, "position", 0)
-        problem = getattr(error, "problem", None) or getattr(error, "reason", None) or str(error)
-        tab = source.text[index : index + 1] == "\t"
-        remedy = (
-            "use spaces, not tabs"
-            if tab
-            else "check the indentation, and quote text that holds ': ' or starts with a symbol"
-        )
-        raise ModelError(f"not valid YAML: {problem}; {remedy}", source.place(index)) from None
-    if not documents or not isinstance(documents[0], dict):
-        raise ModelError("this is not a model; a model file has 'layers:' and 'protocol:'", source.place(0))
-    return documents[0], source
+    except ModelError:
+        raise
+    # ruamel.yaml asserts that it knows the %YAML version, and trusts the numbers in escapes and directives.
+    except (YAMLError, AssertionError, ValueError, OverflowError) as error:
+        raise _not_yaml(error, source) from None
+    return documents[0] if documents else None, source
+
+
+def _not_yaml(error: Exception, source: Source) -> ModelError:
+    mark, reached = getattr(error, "problem_mark", None), max(source.keys.values(), default=0)
+    index = mark.index if mark else getattr(error, "position", reached)
+    problem = getattr(error, "problem", None) or getattr(error, "reason", None) or str(error)
+    context, began = getattr(error, "context", None) or "", getattr(error, "context_mark", None)
+    remedy = "check the indentation, and quote text that holds ': ' or starts with a symbol"
+    if source.text[index : index + 1] == "\t":
+        remedy = "use spaces, not tabs"
+    elif began and re.search("flow (mapping|sequence)|quoted", context):
+        opened = source.place(began.index)
+        remedy = f"look at the bracket or quote that opens at {opened.line}:{opened.column}"
+    elif began and "simple key" in context:
+        index, remedy = began.index, "write 'key: value', with a space after the colon"
+    return ModelError(f"not valid YAML: {problem}; {remedy}", source.place(index))
 
 
 def read_yaml(path: Path) -> tuple[Any, Source]:
@@ -159,4 +196,4 @@ def read_yaml(path: Path) -> tuple[Any, Source]:
 
 def read_heading(path: Path) -> dict[str, str]:
     """The name and description with which a shipped model opens, without reading the rest."""
-    return parse_yaml(path.read_text("utf-8").split("\n\n")[0], str(path))[0]  # type: ignore[no-any-return]
+    return parse_yaml(path.read_text("utf-8").split("\n\n")[0], str(path))[0]

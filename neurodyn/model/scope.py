@@ -16,11 +16,14 @@ from neurodyn.equations.tree import MAX_DEPTH, MAX_NODES, ExpressionError, Node,
 from neurodyn.errors import suggest
 from neurodyn.model.kinds import Keys, fault
 from neurodyn.model.reader import read_yaml
+from neurodyn.model.shapes import SMALLER
 
+MAX_TERMS = 250_000
 _MISPLACED = {
     **dict.fromkeys(
         RANDOM,
-        "is random, which an equation cannot be; draw it in a parameter, 'initial' or a phase's 'inputs', or use 'noise'",
+        "is random, which an equation cannot be; "
+        "draw it in a parameter, 'initial' or a phase's 'inputs', or use 'noise'",
     ),
     **dict.fromkeys(MATRIX, "works on weights and parameters; to multiply by a matrix, add a projection"),
     "bars": "makes patterns; use it under 'patterns'",
@@ -41,6 +44,8 @@ def at(keys: Keys) -> Iterator[None]:
         yield
     except ExpressionError as error:
         raise fault(error.cause, keys, error.offset) from None
+    except MemoryError:
+        raise fault(f"there is not enough memory for this; {SMALLER}", keys, 0) from None
 
 
 def in_dependency_order(
@@ -52,7 +57,8 @@ def in_dependency_order(
         return list(graphlib.TopologicalSorter(graph).static_order())
     except graphlib.CycleError as error:
         members = error.args[1][::-1]
-        cause = f"cycle: {' needs '.join(members)}; none can be worked out first, so break the loop"
+        shown = members if len(members) <= 20 else [*members[:18], "...", members[-1]]
+        cause = f"cycle: {' needs '.join(shown)}; none can be worked out first, so break the loop"
         keys, offset = where(members[0])
         remedy = " by giving one a differential equation" if keys[0] in ("layers", "projections") else ""
         raise fault(cause + remedy, keys, offset) from None
@@ -91,6 +97,19 @@ def define_functions(written: Mapping[str, str]) -> dict[str, UserFunction]:
 
 
 @dataclass
+class Allowance:
+    """The terms that a model's expressions may still come to, with their functions written out."""
+
+    left: int = MAX_TERMS
+
+    def spend(self, terms: int, offset: int) -> None:
+        self.left -= terms
+        if self.left < 0:
+            cause = f"with its functions written out, the model has more than {MAX_TERMS:,} terms in all"
+            raise ExpressionError(f"{cause}; name the parts that repeat", offset)
+
+
+@dataclass
 class Scope:
     """What an expression may mention: `names`, and the restricted functions in `allowed`.
 
@@ -105,6 +124,7 @@ class Scope:
     # A template's open names, tried before and after `names`.
     chosen: Mapping[str, Node] = field(default_factory=dict)
     defaults: Mapping[str, Node] = field(default_factory=dict)
+    allowance: Allowance = field(default_factory=Allowance)
     _work: int = 0
 
     def read(self, text: str, keys: Keys) -> Node:
@@ -113,7 +133,9 @@ class Scope:
 
     def resolve(self, node: Node) -> Node:
         self._work = 0
-        return self._resolve(node, self.chosen, None, 0)
+        tree = self._resolve(node, self.chosen, None, 0)
+        self.allowance.spend(max(self._work, tree.size), node.offset)
+        return tree
 
     def _resolve(self, node: Node, bound: Mapping[str, Node], site: int | None, depth: int) -> Node:
         """`site` is the offset of the outermost call, which stands for every position inside a function."""
@@ -162,12 +184,16 @@ class Scope:
 
 
 def _check_count(function: str, count: int, fewest: int, most: int, offset: int) -> None:
+    if function == "[]" and not count:
+        raise ExpressionError("the list is empty; give it at least one value", offset)
     if not fewest <= count <= most:
         wanted = (
             str(fewest) if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
         )
-        hint = f"; a{function}(x) reduces over a layer" if function in ("max", "min") else ""
-        raise ExpressionError(f"{function}() takes {wanted} argument(s), not {count}{hint}", offset)
+        hint = "add what is missing" if count < fewest else "remove the rest"
+        if function in ("max", "min"):
+            hint = f"a{function}(x) reduces over a layer"
+        raise ExpressionError(f"{function}() takes {wanted} argument(s), not {count}; {hint}", offset)
 
 
 def named(texts: Iterable[str], prefix: str = "") -> dict[str, Node]:

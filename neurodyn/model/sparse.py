@@ -9,7 +9,7 @@ import numpy as np
 
 
 def widest_fan_in(sources: int, probability: float) -> int:
-    """A width that serves every seed: Bernstein's bound puts a target's chance of needing more below 1e-13."""
+    """A width that serves every seed: by Bernstein's bound a target needs more with a chance below 1e-13."""
     mean, variance = sources * probability, sources * probability * (1 - probability)
     return min(sources, math.ceil(mean + 10 + math.sqrt(100 + 60 * variance)))
 

@@ -28,7 +28,7 @@ class Formula(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """A value fixed before the run starts: `data` as given, or `tree` worked out. `role` decides its shape."""
+    """A value fixed before the run starts: `data` as given, or `tree` worked out. `role` gives its shape."""
 
     role: str
     owner: str
@@ -69,9 +69,7 @@ class System:
     parameters: list[str] = field(default_factory=list)
     slots: dict[str, Slot] = field(default_factory=dict)
     draws: dict[str, Draw] = field(default_factory=dict)
-    layers: dict[str, tuple[str, bool]] = field(
-        default_factory=dict
-    )  # kind of geometry, and whether periodic
+    layers: dict[str, tuple[str, bool]] = field(default_factory=dict)  # geometry, and whether periodic
     owner: dict[str, str] = field(default_factory=dict)  # the layer that each per-cell name belongs to
     inputs: list[str] = field(default_factory=list)
     derivatives: dict[str, Formula] = field(default_factory=dict)

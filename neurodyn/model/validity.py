@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from neurodyn.model.constraints import holds, lasts
 from neurodyn.model.setup import Setup
-from neurodyn.model.system import Formula
+from neurodyn.model.system import Formula, Slot
 from neurodyn.model.values import DOMAINS
 
 Check = Callable[[Any, Mapping[str, Any]], Any]
@@ -20,63 +21,39 @@ class Validity:
         self.reasons: list[str] = []
         self.checks: list[Check] = []
         self.names: set[str] = set()
+        changing = set(varying)
         for key in (key for key in varying if not setup.values.is_random(key)):
-            slot = system.slots[key]
-            self.add(
-                f"{'.'.join(slot.keys)} is not finite", [key], lambda xp, value: xp.isfinite(value).all()
-            )
-            if slot.role in DOMAINS:
-                wanted, holds = DOMAINS[slot.role]
-                self.add(
-                    f"{'.'.join(slot.keys)} must be {wanted}",
-                    [key],
-                    lambda xp, value, holds=holds: holds(value),
-                )
+            self.add_domain(key, system.slots[key])
         for place, stage in enumerate(system.stages):
             for key in stage.series:
                 keys = [f"series:{place}:{key}", f"interval:{place}:{key}", f"duration:{place}"]
-                if set(keys) & set(varying):
-                    self.add(
-                        f"the samples of {key} end before the phase does",
-                        keys,
-                        lambda xp, *args: setup.lasts(*args),
-                    )
+                if changing.intersection(keys):
+                    reason = f"the samples of {key} end before the phase does"
+                    self.add(reason, keys, lambda xp, *args: lasts(*args))
         for formula, text in system.constraints:
             inputs = formula.tree.names.intersection(system.inputs)
+            input_key, parameters = next(iter(inputs), None), sorted(formula.tree.names - inputs)
             given = [
-                k
-                for key in inputs
-                for k in system.slots
-                if k.startswith(("pattern:", "series:", "input:")) and k.endswith(f":{key}")
+                [key]
+                for key in system.slots
+                if key.startswith(("pattern:", "series:", "input:")) and key.endswith(f":{input_key}")
             ]
-            for slot_key in given if inputs else [None]:
-                keys = sorted(formula.tree.names - inputs) + [slot_key] * bool(slot_key)  # type: ignore[list-item]
-                if set(keys) & set(varying):
-                    self.add(
-                        f"the constraint {text} fails",
-                        keys,
-                        self.constraint(formula, keys, next(iter(inputs), None)),
-                    )
+            for keys in [parameters + own for own in given] if inputs else [parameters]:
+                if changing.intersection(keys):
+                    self.add(f"the constraint {text} fails", keys, _constraint(formula, keys, input_key))
         self.signature = (*self.reasons, *(formula.tree for formula, _ in system.constraints))
 
-    def add(self, reason: str, keys: list[str], holds: Callable[..., Any]) -> None:
+    def add(self, reason: str, keys: list[str], test: Callable[..., Any]) -> None:
         self.reasons.append(" ".join(reason.split()))
-        self.checks.append(lambda xp, arrays: holds(xp, *(arrays[key] for key in keys)))
+        self.checks.append(lambda xp, arrays: test(xp, *(arrays[key] for key in keys)))
         self.names.update(keys)
 
-    @staticmethod
-    def constraint(formula: Formula, keys: list[str], input_key: str | None) -> Callable[..., Any]:
-        def holds(xp: Any, *values: Any) -> Any:
-            known = dict(zip(keys, values, strict=True))
-            if input_key is None:
-                return Setup.holds(formula, xp, known)
-            rows = values[-1][None] if keys[-1].startswith("input:") else values[-1]
-            cells = "(" + ",".join(f"n{axis}" for axis in range(rows.ndim - 1)) + ")->()"
-            return xp.vectorize(
-                lambda row: Setup.holds(formula, xp, known | {input_key: row}), signature=cells
-            )(rows).all()
-
-        return holds
+    def add_domain(self, key: str, slot: Slot) -> None:
+        field = ".".join(slot.keys)
+        self.add(f"{field} is not finite", [key], lambda xp, value: xp.isfinite(value).all())
+        if slot.role in DOMAINS:
+            wanted, test = DOMAINS[slot.role]
+            self.add(f"{field} must be {wanted}", [key], lambda xp, value: test(value))
 
     def first_broken(self, xp: Any, arrays: Mapping[str, Any]) -> Any:
         """The place among `reasons` of the first check that fails, or -1."""
@@ -84,3 +61,16 @@ class Validity:
         for place in reversed(range(len(self.checks))):
             broken = xp.where(self.checks[place](xp, arrays), broken, place)
         return broken
+
+
+def _constraint(formula: Formula, keys: list[str], input_key: str | None) -> Callable[..., Any]:
+    """A test of the values of `keys`. With an input, the last of them is what that input is given."""
+
+    def test(xp: Any, *values: Any) -> Any:
+        known = dict(zip(keys, values, strict=True))
+        if input_key is None:
+            return holds(formula, xp, known).all()
+        rows = values[-1][None] if keys[-1].startswith("input:") else values[-1]
+        return holds(formula, xp, known, {input_key: rows}).all()
+
+    return test

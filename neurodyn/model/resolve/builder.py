@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import ChainMap
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from neurodyn.equations.functions import MATRIX, RANDOM
 from neurodyn.equations.parser import Equation
 from neurodyn.equations.tree import ExpressionError, Node, call, name
 from neurodyn.model.kinds import Keys, fault, is_sparse
-from neurodyn.model.resolve.names import constants
-from neurodyn.model.scope import Scope, define_functions, in_dependency_order
+from neurodyn.model.resolve.names import constants, whole_model_scope
+from neurodyn.model.scope import Allowance, Scope, define_functions, in_dependency_order
 from neurodyn.model.system import Draw, Formula, Slot, System
 
 if TYPE_CHECKING:
@@ -23,9 +25,19 @@ class Builder:
         self.model = model
         self.system = System(define_functions(model.functions), list(model.parameters))
         self.constants = constants(self.system)
+        self.allowance = Allowance()
         self.equations: dict[str, list[tuple[Equation, Keys]]] = {}  # by layer
         self.local: dict[str, dict[str, Node]] = {}  # by layer: the names that need no prefix there
         self.qualified: dict[str, Node] = {}  # every Layer.variable
+        self.sides: dict[tuple[str, str], dict[str, Node]] = {}  # by side and layer: pre.NAME or post.NAME
+
+    @cached_property
+    def condition_scope(self) -> Scope:
+        """Only for use once the layers and projections are defined."""
+        return dataclasses.replace(whole_model_scope(self.system), allowance=self.allowance)
+
+    def scope(self, names: Mapping[str, Node], allowed: tuple[str, ...] = (), **hooks: Any) -> Scope:
+        return Scope(names, self.system.functions, allowed, allowance=self.allowance, **hooks)
 
     def value_scope(self, role: str, owner: str, keys: Keys, names: Mapping[str, Node]) -> Scope:
         """A scope in which each random call becomes arithmetic on its own draw, named after the field."""
@@ -37,7 +49,7 @@ class Builder:
             key = f"draw:{'.'.join(keys)}:{len(draws)}"
             draws.append(key)
             if node.args[2:] and role not in ("parameter", "pattern"):
-                cause = f"{node.value}() takes 2 arguments here, where the shape is known"
+                cause = f"{node.value}() takes 2 arguments here, where the shape is known; remove the sizes"
                 raise ExpressionError(cause, node.offset)
             self.system.draws[key] = Draw(node.value, node.args[2:])
             if role != "input":
@@ -54,13 +66,13 @@ class Builder:
         allowed: tuple[str, ...] = ("[]", *RANDOM)
         allowed += MATRIX if role in ("parameter", "weights", "pattern") else ("cumsum",)
         allowed += ("bars",) * (role == "pattern")
-        return Scope(ChainMap(dict(names), self.constants), self.system.functions, allowed, draw, explain)
+        return self.scope(ChainMap(dict(names), self.constants), allowed, special=draw, explain=explain)
 
     def add_value(
         self, key: str, role: str, owner: str, value: Any, keys: Keys, names: Mapping[str, Node] | None = None
     ) -> None:
         if is_sparse(value) and role != "weights":
-            raise fault("a sparse matrix can only be a projection's 'weights'", keys, 0)
+            raise fault("a sparse matrix can only be a projection's 'weights'; give a dense array", keys, 0)
         if not isinstance(value, str):
             self.system.slots[key] = Slot(role, owner, keys, data=value)
             return
@@ -87,7 +99,9 @@ class Builder:
 
     def add_delay(self, tree: Node, lag: Node, layer: str, keys: Keys) -> str:
         if not all(key in self.model.parameters for key in lag.names):
-            raise ExpressionError("a delay's length may use only parameters", lag.offset)
+            raise ExpressionError(
+                "a delay's length is fixed for the run; use only parameters in it", lag.offset
+            )
         key = f"delay:{len(self.system.delays)}"
         self.system.delays[key] = Formula(tree, keys)
         self.system.owner[key] = layer

@@ -15,6 +15,7 @@ from neurodyn.model.resolve.templates import template_of, template_scope
 from neurodyn.model.scope import Scope, at, is_reduction, named
 from neurodyn.model.system import COORDINATES, Formula
 
+MAX_VARIABLES = 5000
 GEOMETRIES = {"size": "line", "ring": "ring", "grid": "grid", "hexagon": "hexagon"}
 
 
@@ -58,6 +59,9 @@ def _declare(builder: Builder, layer: str, variable: str, keys: Keys, offset: in
         raise fault(f"'{variable}' would shadow the {other} of that name; rename one", keys, offset)
     if variable in builder.local[layer]:
         raise fault(f"'{variable}' is defined twice in layer {layer}; remove or rename one", keys, offset)
+    if len(builder.qualified) - len(COORDINATES) * len(builder.local) >= MAX_VARIABLES:
+        cause = f"the model has more than {MAX_VARIABLES:,} variables"
+        raise fault(f"{cause}; put cells that share equations in one layer", keys, offset)
     return _register(builder, layer, variable)
 
 
@@ -112,4 +116,4 @@ def _layer_scope(builder: Builder, layer: str, keys: Keys) -> Scope:
         return None
 
     names = ChainMap(builder.local[layer], builder.qualified, builder.constants, {"t": name("t")})
-    return Scope(names, system.functions, ("delay", "cumsum"), special, explain)
+    return builder.scope(names, ("delay", "cumsum"), special=special, explain=explain)

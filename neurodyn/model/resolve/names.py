@@ -28,6 +28,13 @@ def check_namespace(model: Model) -> None:
             if key in taken:
                 raise fault(f"'{key}' is already one of the {taken[key]}; rename one", (section, key))
             taken[key] = section
+    for key, part in (*model.layers.items(), *model.projections.items()):
+        grid = ("_row", "_col", "_row_pre", "_col_pre") if getattr(part, "grid", None) is not None else ()
+        for axis in (key + suffix for suffix in ("_pre", *grid)):
+            if axis in model.layers:
+                raise fault(
+                    f"'{axis}' labels an axis of {key} in results; rename the layer", ("layers", axis)
+                )
 
 
 def constants(system: System) -> dict[str, Node]:

@@ -12,10 +12,11 @@ from neurodyn.model.kinds import Keys, fault, is_sparse
 from neurodyn.model.parts import Projection
 from neurodyn.model.resolve.builder import Builder, formula_of
 from neurodyn.model.resolve.templates import template_of, template_scope
-from neurodyn.model.scope import Scope, at, named
+from neurodyn.model.scope import at, named
 from neurodyn.model.system import COORDINATES, OFFSETS, Connection, Slot
 
 _RANDOM_WIRING = ("fan_in", "probability")
+_PLACES = (*OFFSETS, *(f"{side}.{key}" for side in ("pre", "post") for key in COORDINATES))
 
 
 def declare_projection(builder: Builder, key: str, projection: Projection) -> None:
@@ -38,7 +39,7 @@ def define_projection(builder: Builder, key: str, projection: Projection) -> Non
     source, source_layer = projection.from_, system.owner[projection.from_]
     if projection.delay is not None:
         where = (*keys, "delay")
-        lag = Scope(builder.constants, system.functions).read(projection.delay, where)
+        lag = builder.scope(builder.constants).read(projection.delay, where)
         source = builder.add_delay(name(source), lag, source_layer, where)
     connection = Connection(source, source_layer, system.owner[key], form, adaptive)
     system.connections[key] = connection
@@ -53,7 +54,8 @@ def define_projection(builder: Builder, key: str, projection: Projection) -> Non
         matrix = projection.weights if is_sparse(projection.weights) else None
         system.slots[f"sources:{key}"] = Slot("sources", key, keys, data=matrix)
     slot = f"initial:{key}.w" if adaptive else f"weights:{key}"
-    places = _sides(builder, connection, COORDINATES)
+    cells = _cell_names(builder, connection)
+    places = {word: cells[word] for word in _PLACES}
     builder.add_value(slot, "weights", key, projection.weights, (*keys, "weights"), places)
 
 
@@ -66,7 +68,7 @@ def _form(projection: Projection, keys: Keys) -> str:
             raise fault(f"{cause}; write it as 'weights', which may use distance too", (*keys, given[0]))
         return "kernel"
     if projection.weights is None:
-        raise fault("give the projection 'weights' or a 'kernel'", keys)
+        raise fault("the projection has no strength; give it 'weights' or a 'kernel'", keys)
     random = [field for field in _RANDOM_WIRING if field in given]
     if len(random) + is_sparse(projection.weights) > 1:
         raise fault("give only one of 'fan_in', 'probability' and a sparse matrix", (*keys, random[-1]))
@@ -82,15 +84,14 @@ def _rules(projection: Projection, keys: Keys) -> dict[str, str]:
     return {field: text for field, text in rules.items() if text is not None}
 
 
-def _sides(builder: Builder, connection: Connection, only: tuple[str, ...] | None = None) -> dict[str, Node]:
+def _cell_names(builder: Builder, connection: Connection) -> ChainMap[str, Node]:
     """`pre.NAME` and `post.NAME`, and the offsets between the two cells."""
-    layers = {"pre": connection.source_layer, "post": connection.target_layer}
-    names = {
-        f"{side}.{key}": call(side, builder.local[layer][key])
-        for side, layer in layers.items()
-        for key in only or builder.local[layer]
-    }
-    return names | named(OFFSETS, "offset:")
+    ends = [("pre", connection.source_layer), ("post", connection.target_layer)]
+    for side, layer in ends:
+        if (side, layer) not in builder.sides:
+            names = builder.local[layer].items()
+            builder.sides[side, layer] = {f"{side}.{key}": call(side, node) for key, node in names}
+    return ChainMap(named(OFFSETS, "offset:"), *(builder.sides[end] for end in ends))
 
 
 def add_rules(builder: Builder) -> None:
@@ -109,9 +110,9 @@ def _add_rule(builder: Builder, key: str, field: str, text: str, other_weights: 
     if [(equation.variable, equation.differential) for equation in equations] != [("w", continuous)]:
         raise fault(f"expected one equation, '{'dw/dt' if continuous else 'w'} = ...'", keys, 0)
     rule = equations[0]
-    own = _sides(builder, system.connections[key]) | {"w": name(f"{key}.w")}
+    own = _cell_names(builder, system.connections[key]).new_child({"w": name(f"{key}.w")})
     names = ChainMap(own, builder.constants, builder.qualified, other_weights, {"t": name("t")})
-    scope = Scope(names, system.functions, MATRIX)
+    scope = builder.scope(names, MATRIX)
     if field == "use":
         projection = builder.model.projections[key]
         chosen = _template_ends(builder, key) | (projection.with_ or {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from neurodyn.equations.tree import Node, name
@@ -9,8 +10,8 @@ from neurodyn.errors import suggest
 from neurodyn.model.kinds import Keys, fault
 from neurodyn.model.parts import Phase, Protocol, Series
 from neurodyn.model.resolve.builder import Builder
-from neurodyn.model.resolve.names import find_variable, whole_model_scope
-from neurodyn.model.scope import Scope, named
+from neurodyn.model.resolve.names import find_variable
+from neurodyn.model.scope import named
 from neurodyn.model.system import COORDINATES, Formula, Slot, Stage, System
 
 
@@ -18,9 +19,7 @@ def add_protocol(builder: Builder, protocol: Protocol) -> None:
     system = builder.system
     for phase, keys in _phases(protocol):
         _add_phase(builder, phase, keys)
-    for text, value in (protocol.patterns or {}).items():
-        keys = ("protocol", "patterns", text)
-        key = find_variable(system, text, (*keys, ""), system.inputs)
+    for key, value, keys in _by_input(system, protocol.patterns, ("protocol", "patterns")):
         layer = system.owner[key]
         builder.add_value(f"pattern:{key}", "pattern", layer, value, keys, named(COORDINATES, f"{layer}."))
         system.patterned.append(key)
@@ -31,6 +30,17 @@ def add_protocol(builder: Builder, protocol: Protocol) -> None:
             raise fault(cause, ("protocol", "reset", str(place)), 0)
     system.reset = list(protocol.reset or ())
     system.recorded = _recorded(builder, protocol.record.variables if protocol.record else None)
+
+
+def _by_input(system: System, given: Mapping[str, Any] | None, keys: Keys) -> Iterator[tuple[str, Any, Keys]]:
+    """Each entry under its input's full name, with its place."""
+    written: dict[str, str] = {}
+    for text, value in (given or {}).items():
+        key = find_variable(system, text, (*keys, text, ""), system.inputs)
+        if key in written:
+            raise fault(f"'{text}' and '{written[key]}' are the same input; remove one", (*keys, text))
+        written[key] = text
+        yield key, value, (*keys, text)
 
 
 def _phases(protocol: Protocol) -> list[tuple[Phase, Keys]]:
@@ -74,15 +84,13 @@ def _add_phase(builder: Builder, phase: Phase, keys: Keys) -> None:
         raise fault(f"two phases are named '{phase.name}'; rename one", (*keys, "name"), 0)
     builder.add_value(f"duration:{place}", "duration", "", phase.duration, (*keys, "duration"))
     inputs, series = {}, []
-    for text, value in (phase.inputs or {}).items():
-        where = (*keys, "inputs", text)
-        key = find_variable(system, text, (*where, ""), system.inputs)
+    for key, value, where in _by_input(system, phase.inputs, (*keys, "inputs")):
         if isinstance(value, Series):
             _add_series(builder, key, value, where)
             series.append(key)
         else:
             inputs[key] = Formula(_input_tree(builder, key, value, where), where)
-    until = None if phase.until is None else _until(system, phase.until, (*keys, "until"))
+    until = None if phase.until is None else _until(builder, phase.until, (*keys, "until"))
     system.stages.append(Stage(phase.name, inputs, tuple(series), until))
 
 
@@ -106,8 +114,8 @@ def _input_tree(builder: Builder, key: str, value: Any, keys: Keys) -> Node:
     return name(slot)
 
 
-def _until(system: System, text: str, keys: Keys) -> Formula:
-    tree = _lift_lists(system, whole_model_scope(system).read(text, keys), keys)
+def _until(builder: Builder, text: str, keys: Keys) -> Formula:
+    tree = _lift_lists(builder.system, builder.condition_scope.read(text, keys), keys)
     if not tree.calls("<", "<=", ">", ">=", "and", "or", "not"):
         raise fault("expected a comparison with <, <=, > or >=, such as 'amax(F.x) > 1'", keys, 0)
     return Formula(tree, keys)
@@ -127,7 +135,7 @@ def _lift_lists(system: System, node: Node, keys: Keys) -> Node:
 def add_constraints(builder: Builder) -> None:
     system = builder.system
     inputs = named(system.inputs)
-    scope = Scope(builder.constants | inputs, system.functions)
+    scope = builder.scope(builder.constants | inputs)
     for place, constraint in enumerate(builder.model.constraints):
         keys = ("constraints", str(place), "require")
         tree = scope.read(constraint.require, keys)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from neurodyn.equations.tree import ExpressionError
+from neurodyn.equations.evaluate import Evaluator
+from neurodyn.equations.tree import ExpressionError, Node
 from neurodyn.model.geometry import Geometry
+from neurodyn.model.shapes import infer
 
 MAX_CELLS = 20_000_000
 MAX_TRIALS = 100_000_000
@@ -31,6 +34,14 @@ def whole_numbers(value: Any, count: int, least: int, most: int, offset: int = 0
     if np.prod(numbers) > most:
         raise ExpressionError(f"{np.prod(numbers):g} is more than the limit of {most:,}; use fewer", offset)
     return [round(number) for number in numbers]
+
+
+def count_of(tree: Node, arrays: Mapping[str, Any], most: int, user: str) -> int:
+    """A whole number that decides a shape, and so may use nothing but parameters."""
+    if not all(key in arrays for key in tree.names) or any(node.calls("bars") for node in tree.walk()):
+        raise ExpressionError(f"{user} needs a fixed count; use only numbers and parameters", tree.offset)
+    infer(tree, lambda node: arrays[node.value].shape if node.kind == "name" else None)
+    return whole_numbers(Evaluator(np, arrays.__getitem__)(tree), 1, 1, most, tree.offset)[0]
 
 
 def check_domain(value: np.ndarray, role: str) -> None:

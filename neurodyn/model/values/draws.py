@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from neurodyn.equations.evaluate import Evaluator
-from neurodyn.equations.tree import ExpressionError
 from neurodyn.model import sparse
 from neurodyn.model.shapes import limited
-from neurodyn.model.values.domains import whole_numbers
+from neurodyn.model.values.domains import count_of
 
 if TYPE_CHECKING:
     from neurodyn.model.values.store import Values
@@ -28,10 +26,7 @@ def generator(seed: int, label: str) -> np.random.Generator:
 
 def draw_numbers(values: Values, key: str, rng: np.random.Generator) -> np.ndarray:
     distribution, dimensions = values.system.draws[key]
-    if not all(dimension.names <= values.arrays.keys() for dimension in dimensions):
-        raise ExpressionError("the size of a random array may use only parameters", dimensions[0].offset)
-    evaluate = Evaluator(np, values.arrays.__getitem__)
-    shape = tuple(whole_numbers(evaluate(size), 1, 1, 10**9, size.offset)[0] for size in dimensions)
+    shape = tuple(count_of(size, values.arrays, 10**9, "a random array") for size in dimensions)
     shape = limited(shape or values.frame(values.system.slots[key]))
     return np.asarray(rng.random(shape) if distribution == "uniform" else rng.standard_normal(shape))
 

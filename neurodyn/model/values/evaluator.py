@@ -10,13 +10,14 @@ import numpy as np
 from neurodyn.equations.evaluate import Evaluator
 from neurodyn.equations.tree import ExpressionError, Node
 from neurodyn.model.kinds import describe_shape
-from neurodyn.model.shapes import Shape, fits, infer, limited, squeezed
+from neurodyn.model.shapes import Shape, fits, for_sparse, infer, limited, require_memory, squeezed
 from neurodyn.model.system import Slot
-from neurodyn.model.values.domains import whole_numbers
+from neurodyn.model.values.domains import count_of
 
 if TYPE_CHECKING:
     from neurodyn.model.values.store import Values
 
+_KEPT = 10_000
 _REMEDIES = {
     "weights": "give one row per target and one column per source",
     "pattern": "give one row per pattern or sample",
@@ -44,8 +45,17 @@ class SlotEvaluator(Evaluator):
             return values.coordinate(key)
         geometry = values.geometry_of(slot)
         if slot.role == "kernel":
-            return geometry.table_offsets()[key.partition(":")[2]].astype(float)
+            # Spread over the table, so that a sum counts every offset.
+            return np.broadcast_to(1.0 * geometry.table_offsets()[key.partition(":")[2]], self.shape)
         return geometry.pair_offsets(self.xp, self.sources)[key.partition(":")[2]].astype(float)
+
+    def __call__(self, node: Node) -> Any:
+        """Large intermediate arrays are not kept, so that memory does not grow with an expression."""
+        value = super().__call__(node)
+        if self.xp is np and node.kind == "call" and value.size > _KEPT:
+            del self.known[node]
+            require_memory(2 * value.nbytes, node.offset)
+        return value
 
     def compute(self, node: Node) -> Any:
         if node.calls("post"):
@@ -60,15 +70,14 @@ class SlotEvaluator(Evaluator):
     def reduce(self, operation: str, array: Any) -> Any:
         if self.free and array.ndim == 2:
             return getattr(self.xp, operation)(array, axis=1, keepdims=True)
+        if self.slot.role == "kernel" and array.shape not in ((), self.shape):
+            return getattr(self.xp, operation)(array)  # A list of the user's, and not a value per offset.
         return super().reduce(operation, array)
 
     def bar_sizes(self, node: Node) -> list[int]:
-        known = Evaluator(np, self.values.host.__getitem__)
-        if not node.names <= self.values.host.keys():
-            raise ExpressionError("bars() takes numbers or parameters", node.offset)
         limits = (1000, self.values.geometry_of(self.slot).size)
         return [
-            whole_numbers(known(arg), 1, 1, most, arg.offset)[0]
+            count_of(arg, self.values.host, most, "bars()")
             for arg, most in zip(node.args, limits, strict=True)
         ]
 
@@ -86,7 +95,10 @@ class SlotEvaluator(Evaluator):
             value = np.asarray(self.slot.data, float)
         else:
             if self.xp is np:
-                infer(tree, self.leaf_shape, self.shape if self.matrix else () if self.free else None)
+                if self.matrix and any(":" in key or "." in key for key in tree.names):
+                    limited(self.shape)  # What differs between cells ends up filling the matrix.
+                leaf = self.leaf_shape if self.sources is None else for_sparse(self.leaf_shape, self.shape)
+                infer(tree, leaf, self.shape if self.matrix else () if self.free else None)
             value = self.xp.asarray(self(tree))
         value = self.fit(value)
         return value if self.present is None else self.xp.where(self.present, value, 0)

@@ -12,7 +12,7 @@ from neurodyn.model import sparse
 from neurodyn.model.geometry import Geometry
 from neurodyn.model.kinds import is_sparse
 from neurodyn.model.scope import at
-from neurodyn.model.shapes import Shape, limited
+from neurodyn.model.shapes import Shape, limited, require_memory
 from neurodyn.model.system import Slot, System
 from neurodyn.model.values.domains import check_domain, geometry_sized, whole_numbers
 from neurodyn.model.values.draws import draw_numbers, draw_wiring, generator
@@ -30,6 +30,7 @@ class Values:
         self.arrays: dict[str, Any] = {}
         self.host = self.arrays  # Stays NumPy while `arrays` is traced.
         self.pinned: set[str] = set()  # Parameters whose expressions have been overridden by numbers.
+        self.held = 0  # bytes
         self.geometry = {layer: Geometry() for layer in system.layers}
 
     def copy(self) -> Values:
@@ -105,6 +106,9 @@ class Values:
                 value = SlotEvaluator(self, slot, np).result() if data is None else np.asarray(data, float)
                 self.check(value, slot)
                 self.arrays[key] = value
+            if key in self.arrays and self.arrays[key].flags.c_contiguous:  # not a repeated scalar
+                self.held += self.arrays[key].nbytes
+                require_memory(self.held)  # As much again must stay free, for the run's own copy.
 
     def retraced(self, xp: Any, given: Mapping[str, Any], arrays: Mapping[str, Any]) -> dict[str, Any]:
         """`given` and all that follows from it, worked out with `xp`, taking the rest from `arrays`."""
