@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from neurodyn.errors import InputError
+from neurodyn.errors import InputError, ModelError
 
 if TYPE_CHECKING:
     from neurodyn.engine.job import Job
@@ -42,32 +42,38 @@ def split_assignments(assignments: list[str] | None, option: str) -> dict[str, s
     return found
 
 
-def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+def parse_settings(settings: list[str] | None, option: str = "--set") -> dict[str, Any]:
     """The values of `--set`, read as in a model file: numbers, lists, booleans or text."""
-    from ruamel.yaml import YAML, YAMLError
+    from neurodyn.model.reader import parse_value
 
     values = {}
-    for name, text in split_assignments(settings, "--set").items():
+    for name, text in split_assignments(settings, option).items():
         try:
-            values[name] = YAML(typ="safe", pure=True).load(text)
-        except (YAMLError, RecursionError, ValueError) as error:
-            raise InputError(f"--set {name}: cannot read the value '{text[:80]}'") from error
+            values[name] = parse_value(text, option)[0]
+        except ModelError as error:
+            raise InputError(
+                f"{option} {name}: cannot read the value '{text[:80]}': {error.cause}"
+            ) from error
     return values
 
 
 def job_from_options(
-    model: str, settings: list[str] | None, seed: int, solver: list[str] | None, start: Path | None = None
+    model: str,
+    settings: list[str] | None,
+    seed: int | None,
+    solver: list[str] | None,
+    start: Path | None = None,
 ) -> Job:
     from neurodyn.model.catalogue import load
 
     # Checked before JAX is imported, so that a mistake is reported at once.
     loaded = load(model)
     loaded = loaded.replace(parameters=parse_settings(settings)) if settings else loaded
+    overrides = parse_settings(solver, "--solver")
+    loaded.solver.overridden(overrides).settled(noisy=bool(loaded.system.noise))
     from neurodyn.api import make_job
     from neurodyn.compilation import use_disk_cache
     from neurodyn.results.files import open_run
 
     use_disk_cache()
-    return make_job(
-        loaded, seed=seed, solver=parse_settings(solver), start=open_run(start) if start else None
-    )
+    return make_job(loaded, seed=seed, solver=overrides, start=open_run(start) if start else None)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from neurodyn.cli.options import Device, ModelName, Out, Seed, Settings, SolverSettings, job_from_options
+from neurodyn.cli.options import Device, ModelName, Out, Settings, SolverSettings, job_from_options
 
 if TYPE_CHECKING:
     from neurodyn.results.run import Run
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 def run(
     model: ModelName,
     settings: Settings = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Seed of every random draw. Default: 0, or that of --start.")
+    ] = None,
     solver: SolverSettings = None,
     out: Out = None,
     start: Annotated[Path | None, typer.Option(metavar="RUN.nc", help="Go on from a saved run.")] = None,
@@ -30,13 +32,13 @@ def run(
     job = job_from_options(model, settings, seed, solver, start)
     from neurodyn.api import run_job
     from neurodyn.model.requests import ANALYSES
-    from neurodyn.storage import output_folder
+    from neurodyn.storage import results_folder
 
-    folder = output_folder(out, Path(model).stem)
-    began = time.perf_counter()
-    result = run_job(job, device, progress=True)
-    seconds = time.perf_counter() - began
-    result.save(folder / "run.nc")
+    with results_folder(out, Path(model).stem) as folder:
+        began = time.perf_counter()
+        result = run_job(job, device, progress=True)
+        seconds = time.perf_counter() - began
+        result.save(folder / "run.nc")
     print(f"{job.model.name}: {job.setup.trials} trial(s) in {seconds:.1f} s ({result.describe()[0][1]})")
     print(final_values(result))
     for request in job.model.analyses:
@@ -64,9 +66,8 @@ def draw_figures(result: Run, folder: Path) -> list[str]:
     from neurodyn.plot.style import save_figure
 
     model = result.job.model
-    defaults = [{"kind": "overview"}] * bool(model.system.recorded) + [{"kind": "weights"}] * bool(
-        model.projections
-    )
+    shown = {"overview": model.system.recorded, "weights": model.projections}
+    defaults = [{"kind": kind} for kind, subjects in shown.items() if subjects]
     names: list[str] = []
     drawn: Counter[str] = Counter()
     for request in model.figures or defaults:

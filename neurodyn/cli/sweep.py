@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 import warnings
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,33 +23,43 @@ from neurodyn.cli.options import (
 )
 from neurodyn.errors import FailedRunsWarning, InputError, SimulationError
 
+if TYPE_CHECKING:
+    from neurodyn.results.run import Run
+
 MAX_VALUES = 10**8
-_OVER = "What to vary: a:b:n is n values with both ends, a:b the integers with both ends, or a list a,b,c. May be repeated."
+_OVER = (
+    "What to vary: a:b:n is n values with both ends, a:b the integers with both ends, or a list a,b,c. "
+    "May be repeated."
+)
 
 
 def parse_values(name: str, text: str) -> Any:
+    parts = text.split(":")
+    with suppress(ValueError, OverflowError):
+        if len(parts) == 2 and 0 < len(whole := range(int(parts[0]), int(parts[1]) + 1)) <= MAX_VALUES:
+            return whole
+        numbers = [float(part) for part in (parts[:2] if parts[1:] else text.strip("[]").split(","))]
+        finite = all(abs(number) < 1e300 for number in numbers)
+        if finite and len(parts) == 1:
+            return numbers
+        if finite and len(parts) == 3 and 0 < int(parts[2]) <= MAX_VALUES:
+            return _evenly_spaced(numbers[0], numbers[1], int(parts[2]))
+    forms = f"a:b:n (n from 1 to {MAX_VALUES:,} values), a:b (whole numbers, a <= b) or a,b,c"
+    raise InputError(f"--over {name}={text[:80]}: expected {forms}")
+
+
+def _evenly_spaced(first: float, last: float, count: int) -> Any:
+    """Rounded to 12 digits, so that each value is the number that a user would type."""
     import numpy as np
 
-    try:
-        if ":" not in text:
-            return [float(part) for part in text.strip("[]").split(",")]
-        *ends, count = text.split(":") if text.count(":") > 1 else (*text.split(":"), "")
-        if not count:
-            first, last = map(int, ends)
-            values = range(first, last + 1)
-            if 0 < len(values) <= MAX_VALUES:
-                return values
-        elif 0 < int(count) <= MAX_VALUES and np.isfinite([*map(float, ends)]).all():
-            low, high = map(float, ends)
-            rounding = 12 - int(np.ceil(np.log10(max(abs(low), abs(high), 1e-290))))
-            spaced = np.linspace(low, high, int(count)).round(rounding) + 0.0
-            spaced[[0, -1]] = low, high if int(count) > 1 else low
-            return spaced
-    except (ValueError, OverflowError):
-        pass
-    raise InputError(
-        f"--over {name}={text[:80]}: expected a:b:n (1 to {MAX_VALUES:,} values), a:b (whole numbers, a <= b) or a,b,c"
+    places = 12 - math.ceil(math.log10(max(abs(first), abs(last), 1e-290)))
+    values = np.linspace(first, last, count)
+    # NumPy rounds by scaling, which is exact only for the powers of ten that a float can hold.
+    values = (
+        values.round(places) if abs(places) <= 22 else np.array([round(v, places) for v in values.tolist()])
     )
+    values[-1], values[0] = last, first
+    return values + 0.0  # Not -0.0.
 
 
 def _client(address: str | None) -> Any:
@@ -96,7 +107,6 @@ def sweep(
     job = job_from_options(model, settings, seed, solver)
     from neurodyn.api import plan_sweep, run_sweep
     from neurodyn.results.checkpoints import default_folder
-    from neurodyn.storage import atomic_write
 
     batch = plan_sweep(job, values, paired, summaries)
     folder = out or default_folder(Path(model).stem, batch)
@@ -104,10 +114,19 @@ def sweep(
     with _client(scheduler) as client, warnings.catch_warnings(action="ignore", category=FailedRunsWarning):
         runs = run_sweep(batch, folder, client, device, workers, None, True)
     print(f"{job.model.name}: {runs.describe()[1][1]}, in {time.perf_counter() - began:.1f} s")
+    _report(runs, folder, figures)
+
+
+def _report(runs: Run, folder: Path, figures: bool) -> None:
+    """What the same sweep wrote here before is the same, and stays."""
+    from neurodyn.results.files import open_run
+    from neurodyn.storage import atomic_write
+
+    try:
+        open_run(folder / "run.nc")
+    except InputError:  # Not there yet, or damaged since.
+        runs.save(folder / "run.nc", overwrite=True)
     table = runs.to_frame()
-    # What a finished sweep wrote before is the same, and stays.
-    if not (folder / "run.nc").exists():
-        runs.save(folder / "run.nc")
     if not (folder / "sweep.csv").exists():
         with atomic_write(folder / "sweep.csv") as partial:
             table.to_csv(partial, index=False)
@@ -116,11 +135,10 @@ def sweep(
         print(f"warning: {count} run(s) failed and are NaN: {reason}", file=sys.stderr)
     if failures.sum() == len(table):
         raise SimulationError(f"every run failed; {folder / 'sweep.csv'} lists them")
-    print(
-        table.iloc[:, table.columns.get_loc("status") + 1 :]
-        .agg(["min", "mean", "max"])
-        .T.to_string(float_format="{:.5g}".format)
-    )
+    results = table.iloc[:, table.columns.get_loc("status") + 1 :]
+    figures = figures and not results.empty
+    if not results.empty:
+        print(results.agg(["min", "mean", "max"]).T.to_string(float_format="{:.5g}".format))
     if figures and not (folder / "sweep.png").exists():
         from neurodyn.plot.style import save_figure
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,11 +15,12 @@ import numpy as np
 from neurodyn.engine.batch import Batch
 from neurodyn.engine.outcome import Chunk
 from neurodyn.errors import InputError
-from neurodyn.results.files import describe_job, to_json
-from neurodyn.storage import atomic_write
+from neurodyn.results.files import describe_job, newer_format, to_json
+from neurodyn.storage import atomic_write, is_vacant
 
 FORMAT_VERSION = 1
 MANIFEST = "sweep.json"
+_SEAL = "seal"
 
 
 def _digest(data: Any) -> str:
@@ -52,36 +54,36 @@ def default_folder(name: str, batch: Batch) -> Path:
 
 class Checkpoints:
     def __init__(self, folder: str | Path, batch: Batch) -> None:
-        self.folder, self.size = Path(folder), batch.grid.size
-        path, ours = self.folder / MANIFEST, _fingerprints(batch)
-        if not path.exists():
-            if self.folder.exists() and (not self.folder.is_dir() or any(self.folder.glob("[!.]*"))):
-                raise InputError(
-                    f"{folder} holds something other than a sweep; choose an empty or new folder"
-                )
-            with atomic_write(path) as partial:
-                partial.write_text(
-                    json.dumps({"format": FORMAT_VERSION, "runs": self.size, "fingerprints": ours}, indent=1)
-                )
+        self.folder, self.fingerprints = Path(folder), _fingerprints(batch)
+        manifest = self.folder / MANIFEST
+        if os.path.exists(manifest):
+            self.check(manifest)
             return
+        if os.path.exists(self.folder) and not is_vacant(self.folder):
+            raise InputError(f"{folder} holds something other than a sweep; choose an empty or new folder")
+        content = {"format": FORMAT_VERSION, "runs": batch.grid.size, "fingerprints": self.fingerprints}
+        with atomic_write(manifest) as partial:
+            partial.write_text(json.dumps(content, indent=1))
+
+    def check(self, manifest: Path) -> None:
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(manifest.read_bytes())
             version, theirs = stored["format"], dict(stored.get("fingerprints", {}))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path} is damaged, so the chunks beside it cannot be trusted; choose another folder"
-            ) from error
+            cause = f"{manifest} is damaged, so the chunks beside it cannot be trusted"
+            raise InputError(f"{cause}; choose another folder") from error
         if version != FORMAT_VERSION:
-            raise InputError(
-                f"{path}: format version {version} is newer than this release reads; upgrade neurodyn"
-            )
-        if differing := [key for key in ours if theirs.get(key) != ours[key]]:
-            raise InputError(
-                f"{folder} holds a sweep with another {' and '.join(differing)}; choose another folder"
-            )
+            raise newer_format(manifest, version)
+        if differing := [key for key, ours in self.fingerprints.items() if theirs.get(key) != ours]:
+            cause = f"{self.folder} holds a sweep with another {' and '.join(differing)}"
+            raise InputError(f"{cause}; choose another folder")
+
+    def seal(self, runs: range, chunk: Chunk) -> str:
+        """Ties a file to this sweep, these runs and a full set of arrays. The archive guards the numbers."""
+        return _digest([self.fingerprints, runs.start, runs.stop, sorted(chunk)])
 
     def stored(self) -> Iterator[tuple[range, Chunk]]:
-        """The chunks on disk. A damaged one is left out, and so is run again."""
+        """The chunks on disk. One that is damaged or from another sweep is left out, and so is run again."""
         for path in sorted(self.folder.glob("chunks/*.npz")):
             if not (match := re.fullmatch(r"(\d+)-(\d+)", path.stem)):
                 continue
@@ -90,12 +92,12 @@ class Checkpoints:
                     chunk = dict(archive)
             except Exception:  # A damaged archive raises whatever the zip or array reader meets.
                 continue
-            runs = range(int(match[1]), int(match[2]))
-            if chunk and runs.stop <= self.size and all(len(array) == len(runs) for array in chunk.values()):
+            runs, seal = range(int(match[1]), int(match[2])), str(chunk.pop(_SEAL, ""))
+            if seal == self.seal(runs, chunk) and all(len(array) == len(runs) for array in chunk.values()):
                 yield runs, chunk
 
     def store(self, runs: range, chunk: Chunk) -> None:
-        with atomic_write(
-            self.folder / "chunks" / f"{runs.start:010}-{runs.stop:010}.npz", overwrite=True
-        ) as partial:
-            np.savez(partial, **chunk)  # type: ignore[arg-type]
+        arrays: dict[str, Any] = {_SEAL: self.seal(runs, chunk), **chunk}
+        path = self.folder / "chunks" / f"{runs.start:010}-{runs.stop:010}.npz"
+        with atomic_write(path, overwrite=True) as partial:
+            np.savez(partial, **arrays)

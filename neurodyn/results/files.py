@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -70,36 +71,61 @@ def save_run(run: Run, path: str | Path, overwrite: bool) -> None:
         for n, array in enumerate(arrays)
     }
     groups["recipe"] = xr.Dataset(stored, attrs={"json": recipe})
-    groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION})
+    checksums = {key: _checksum(group) for key, group in groups.items()}
+    groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION, "checksums": json.dumps(checksums)})
     # Built in memory, because HDF5 cannot recover from a full disk and may take the process with it.
     content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
     with atomic_write(path, overwrite=overwrite) as partial:
         partial.write_bytes(content)
 
 
+def _checksum(group: xr.Dataset) -> int:
+    """HDF5 guards its own structure, but would hand back damaged numbers without a word."""
+    total = zlib.crc32(group.attrs.get("json", "").encode())
+    for key in sorted(group.variables, key=str):
+        values = group.variables[key].values
+        little_endian = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
+        total = zlib.crc32(little_endian.data, zlib.crc32(str(key).encode(), total))
+    return total
+
+
+def newer_format(path: Path, version: Any) -> InputError:
+    return InputError(f"{path}: format version {version} is newer than this release reads; upgrade neurodyn")
+
+
+def _read_groups(path: Path) -> dict[str, xr.Dataset]:
+    with path.open("rb") as file:
+        try:
+            with xr.open_datatree(file, engine="h5netcdf", decode_times=False, phony_dims="sort") as tree:
+                version = tree.attrs.get("neurodyn_format")
+                if version is None:
+                    raise InputError(f"{path}: this netCDF file was not written by neurodyn")
+                if version != FORMAT_VERSION:
+                    raise newer_format(path, version)
+                checksums = json.loads(tree.attrs["checksums"])
+                nodes = {node.path[1:]: node for node in tree.subtree}
+                groups = {key: nodes[key].to_dataset(inherit=False).load() for key in checksums}
+        except InputError:
+            raise
+        except Exception as error:  # A damaged file raises whatever HDF5 or a layer above it meets.
+            cause = f"the file is damaged, cut short or not netCDF ({str(error)[:200]})"
+            raise InputError(f"{path}: {cause}") from error
+    for key, group in groups.items():
+        if _checksum(group) != checksums[key]:
+            raise InputError(f"{path}: the file is damaged: '{key}' has changed since it was saved")
+    return groups
+
+
 def open_run(path: str | Path) -> Run:
-    """Read a run or a sweep that `Run.save` wrote."""
-    if not Path(path).is_file():
-        raise InputError(f"{path}: {'not a file' if Path(path).exists() else 'no such file'}")
+    """Read a run or a sweep that `Run.save` wrote, given the file or a folder that holds run.nc."""
+    path = Path(path)
     try:
-        with xr.open_datatree(
-            path, engine="h5netcdf", decode_cf=True, decode_times=False, phony_dims="sort"
-        ) as tree:
-            version = tree.attrs.get("neurodyn_format")
-            groups = {node.path[1:]: node.to_dataset(inherit=False).load() for node in tree.subtree}
-        recipe = (
-            _from_json(groups["recipe"].attrs["json"], groups["recipe"]) if version == FORMAT_VERSION else {}
-        )
-    except Exception as error:  # A damaged file raises whatever HDF5 or a layer above it meets.
-        raise InputError(
-            f"{path}: the file is damaged, cut short or not netCDF ({str(error)[:200]})"
-        ) from error
-    if version is None:
-        raise InputError(f"{path}: this netCDF file was not written by neurodyn")
-    if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path}: format version {version} is newer than this release reads; upgrade neurodyn"
-        )
+        path = path / "run.nc" if path.is_dir() else path
+        groups = _read_groups(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    stored = groups.pop("recipe")
+    recipe = _from_json(stored.attrs["json"], stored)
 
     def job() -> Job:
         model, solver = Model.from_dict(recipe["model"]), Solver(**recipe["solver"])
@@ -107,5 +133,5 @@ def open_run(path: str | Path) -> Run:
         solver = solver if solver.settled(bool(model.system.noise)) == settled else settled
         return Job(model, recipe["parameters"], recipe["seed"], solver, Start(**recipe["start"]))
 
-    results = {key: group.copy for key, group in groups.items() if key not in ("", "recipe", "phases")}
+    results = {key: group.copy for key, group in groups.items()}
     return Run(job, results, recipe["history"], recipe["versions"])
