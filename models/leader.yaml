@@ -7,7 +7,7 @@ parameters:
   M: 2          # features
   N: 20         # nodes; once all are committed, a far input has no winner
   radius: 1.5
-  K: 40         # learning rate; a leader falls short of its sample by about exp(-0.8 * K)
+  K: 40         # learning rate; a leader falls short of its sample by a share of about exp(-K)
   tau: 0.05     # time constant of the competition
 
 constraints:

@@ -1,14 +1,14 @@
-"""Measure how far each clustering network is from its estimator, and draw docs/figures/limits.png."""
+"""Measure how far each clustering network is from its estimator, and draw that against the learning rate."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
 import neurodyn as nd
 from neurodyn.analysis import search, winners
 from neurodyn.cluster import ART1, CompetitiveLearning, KMeans, Leader
-from neurodyn.plot.style import COLOURS, new_figure, save_figure
+from neurodyn.plot.style import COLOURS, new_figure
 
 SEEDS = range(5)
 
@@ -74,7 +74,8 @@ LIMITS = {
 }
 
 
-def main() -> None:
+def gap_figure() -> Figure:
+    """One line for each seed. Also prints the worst of them."""
     figure, axes = new_figure(2, len(LIMITS), (2.2, 1.7), sharex="col", sharey="row", height_ratios=(2, 1))
     for (name, (measure, data, rates)), (above, below) in zip(LIMITS.items(), axes.T, strict=True):
         gaps = np.array([[measure(K, data(seed)) for seed in SEEDS] for K in rates])
@@ -84,10 +85,6 @@ def main() -> None:
         below.set(xlabel="learning rate K")
         for K, (prototypes, labels) in zip(rates, gaps.max(axis=1), strict=True):
             print(f"{name:<14} K = {K:<7g} prototypes {prototypes:8.1e}   labels {labels:4.0%}")
-    axes[0, 0].set(ylabel="largest prototype error")
-    axes[1, 0].set(ylabel="other label (%)")
-    save_figure(figure, Path(__file__).parents[2] / "docs" / "figures" / "limits.png")
-
-
-if __name__ == "__main__":
-    main()
+    axes[0, 0].set(ylabel="prototype error")
+    axes[1, 0].set(ylabel="labels: % off")
+    return figure
