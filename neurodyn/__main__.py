@@ -1,3 +1,3 @@
-from neurodyn.cli import main
+from neurodyn.cli import launch
 
-main()
+launch()

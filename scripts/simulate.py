@@ -5,7 +5,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from neurodyn.cli import main
+from neurodyn.cli import launch
 
 if __name__ == "__main__":
-    main(["run", *sys.argv[1:]])
+    launch(["run", *sys.argv[1:]])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -33,6 +34,17 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ.setdefault("MPLBACKEND", "agg")
     try:
         app(arguments, prog_name="neurodyn")
+    except NeurodynError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def launch(arguments: list[str] | None = None) -> None:
+    """`main` as a whole process, which may set what a library must not."""
+    # Importing the libraries makes a great many objects and no garbage; searching them costs a fifth of a short run.
+    gc.set_threshold(500_000)
+    try:
+        main(arguments)
     except SystemExit as leaving:
         if leaving.code != INTERRUPTED:
             raise
@@ -40,6 +52,5 @@ def main(arguments: list[str] | None = None) -> None:
         print("Interrupted.", file=sys.stderr, flush=True)
         sys.stdout.flush()
         os._exit(INTERRUPTED)
-    except NeurodynError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()
