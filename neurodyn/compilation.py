@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from jax.experimental.scheduling_groups import xla_metadata_call
 from jaxlib import xla_client
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _TRACING_FOR_CPU = ContextVar("tracing for CPU", default=False)
 
 
@@ -39,7 +41,7 @@ def apart(function: Function) -> Function:
     return xla_metadata_call(function, inlineable="false") if _TRACING_FOR_CPU.get() else function  # type: ignore[no-any-return]
 
 
-def as_one_kernel(function: Function, wanted: bool) -> Function:
+def as_one_kernel(function: Function, wanted: bool = True) -> Function:
     """Build a function, loops included, as one kernel: on a small network XLA spends most of its time between them.
 
     It must hold no FFT, scatter, factorisation or large matrix product, and must close over no traced value.
@@ -57,17 +59,28 @@ def as_one_kernel(function: Function, wanted: bool) -> Function:
 
 
 def compile_for(
-    function: Callable[..., Any], platform: str, *, one_kernel: bool = False, **options: Any
+    function: Callable[..., Any],
+    platform: str,
+    *,
+    one_kernel: bool = False,
+    threads: bool = True,
+    **options: Any,
 ) -> Any:
-    """`jax.jit` with our options. `one_kernel` says that the function uses `as_one_kernel`."""
+    """`jax.jit` with our options. `one_kernel` says that the function uses `as_one_kernel` throughout.
+
+    Without `threads` a call stays on one core, which suits work that is shared out already.
+    """
     if platform != "cpu":
         return jax.jit(function, **options)
     # XLA's library does matrix products well, but for a sum it first stores every term; one kernel cannot call it.
     flags = {
         "xla_cpu_prefer_vector_width": 512,
         "xla_cpu_experimental_ynn_fusion_type": "" if one_kernel else "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
-        "xla_disable_hlo_passes": "tree_reduction_rewriter" + ",cpu-parallel-task-assigner" * one_kernel,
+        "xla_disable_hlo_passes": "tree_reduction_rewriter"
+        + ",cpu-parallel-task-assigner" * (one_kernel or not threads),
     }
+    if not threads:
+        flags["xla_cpu_enable_concurrency_optimized_scheduler"] = False
 
     def program(*args: Any) -> Any:
         token = _TRACING_FOR_CPU.set(True)

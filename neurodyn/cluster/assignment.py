@@ -11,8 +11,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from neurodyn.cluster.kernels import in_one_piece, kernel, loop_kernel
+from neurodyn.cluster.kernels import kernel, loop_kernel
 from neurodyn.cluster.steps import put, strongest
+from neurodyn.compilation import as_one_kernel
 
 
 class Samples(NamedTuple):
@@ -86,7 +87,7 @@ def assign(samples: Samples, norms: Array, centres: Array, jobs: Array, count: A
     """Assign `count` samples. `jobs` is (2, tiles, tile): their rows, and their present clusters, or -1
     if the sums are not needed.
 
-    Returns the fields of `nearest.Ranking`, and the by-product of `in_one_piece`.
+    Returns the fields of `nearest.Ranking`.
     """
     rough, lengths = centres.astype(jnp.float32), (centres * centres).sum(axis=1).astype(jnp.float32)
 
@@ -98,9 +99,8 @@ def assign(samples: Samples, norms: Array, centres: Array, jobs: Array, count: A
     tiles = (count + jobs.shape[2] - 1) // jobs.shape[2]
     found = lax.fori_loop(0, tiles, screen_tile, [jnp.zeros(jobs.shape[1:], jnp.float32)] * 4)
     nearest, rivals, *margins = (array.ravel() for array in found)
-    settle = in_one_piece(_settle)
-    (labels, sums), by_product = settle(samples, centres, jobs.reshape(2, -1), nearest, margins[0], count)
-    return (labels, rivals.astype(int), *margins, sums), by_product
+    labels, sums = as_one_kernel(_settle)(samples, centres, jobs.reshape(2, -1), nearest, margins[0], count)
+    return labels, rivals.astype(int), *margins, sums
 
 
 @loop_kernel

@@ -9,27 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
-import jax
 import numpy as np
-from jax.experimental.scheduling_groups import xla_metadata_call
 from numpy.typing import DTypeLike
 
-from neurodyn.compilation import our_settings
-
-XLA_OPTIONS: dict[str, Any] = {
-    "xla_cpu_prefer_vector_width": 512,
-    # Sharing operations on cache-sized tiles among cores costs more than it gains.
-    "xla_cpu_enable_concurrency_optimized_scheduler": False,
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,tree_reduction_rewriter",
-    # Code that is compiled in one piece cannot call XLA's library, so only matrix products go there.
-    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
-}
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from neurodyn.compilation import CORES, as_one_kernel, compile_for, our_settings
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Jit `function` with the options above, to run under neurodyn's settings."""
-    jitted = jax.jit(function, compiler_options=XLA_OPTIONS)
+    """Jit `function` to run under neurodyn's settings. Each call stays on one core; `on_all_cores` shares out work."""
+    jitted = compile_for(function, "cpu", threads=False)
 
     def call(*arguments: Any) -> Any:
         with our_settings():
@@ -38,24 +26,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def in_one_piece(function: Callable[..., Any]) -> Callable[..., tuple[Any, Any]]:
-    """Have a loop whose steps are too short to dispatch one by one compiled as a single piece of code.
-
-    It must hold no matrix product. Its result comes with a by-product, which the kernel must return too.
-    """
-
-    def reading_every_argument(*arguments: Any) -> tuple[Any, Any]:
-        # XLA in JAX 0.10 aborts the process if such a call has an argument that nothing reads.
-        firsts = [leaf[(0,) * leaf.ndim].astype("float32") for leaf in jax.tree.leaves(arguments)]
-        return function(*arguments), sum(firsts)
-
-    return xla_metadata_call(reading_every_argument, xla_cpu_small_call="true", inlineable="false")
-
-
 def loop_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `kernel` that is all `in_one_piece`."""
-    call = kernel(in_one_piece(function))
-    return lambda *arguments: call(*arguments)[0]
+    """A `kernel` for a loop whose steps are too short to dispatch one by one. It must hold no matrix product."""
+    return kernel(lambda *arguments: as_one_kernel(function)(*arguments))
 
 
 @cache

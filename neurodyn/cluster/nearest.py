@@ -142,7 +142,7 @@ class Points:
             jobs[0, :count], jobs[1, :count] = rows[part], labels[part]
             tiled = jobs.reshape(2, -1, self._tile)
             *found, sums = map(
-                np.asarray, assignment.assign(self._samples, self._norms, centres, tiled, count)[0]
+                np.asarray, assignment.assign(self._samples, self._norms, centres, tiled, count)
             )
             return [*(array[:count] for array in found), sums]
 

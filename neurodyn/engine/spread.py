@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import os
 import queue
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from neurodyn.compilation import CORES
 from neurodyn.engine.batch import Batch
 from neurodyn.engine.job import find_devices
 from neurodyn.engine.outcome import Chunk
@@ -18,8 +18,7 @@ def local_streams(device: Any, workers: int | None) -> list[Any]:
     """The device of each stream of chunks: one per device, or on a lone CPU device one per core."""
     devices = find_devices(device)
     if workers is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = cores if len(devices) == 1 and devices[0].platform == "cpu" else len(devices)
+        workers = CORES if len(devices) == 1 and devices[0].platform == "cpu" else len(devices)
     return list(itertools.islice(itertools.cycle(devices), workers))
 
 

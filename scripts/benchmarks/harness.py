@@ -24,6 +24,7 @@ class Contender:
     run: Callable[[], Any]
     check: Callable[[Any], tuple[bool, str]]
     repeats: int | None = None  # fewer than the comparison's, for one that is slow
+    limit: float | None = None  # a target in seconds
     seconds: list[float] = field(default_factory=list)
     accurate: bool = False
     evidence: str = ""
@@ -72,14 +73,16 @@ class Comparison:
 
     @property
     def met(self) -> bool:
-        return self.ours.accurate and (self.target is None or (self.ratio or 0) >= self.target)
+        in_time = self.ours.limit is None or self.ours.warm < self.ours.limit
+        return self.ours.accurate and in_time and (self.target is None or (self.ratio or 0) >= self.target)
 
     def __str__(self) -> str:
         lines = [self.title, *map(str, (self.ours, *self.peers, *self.others))]
         if self.ratio is not None:
             lines.append(f"  speed-up over the fastest peer: {self.ratio:.1f}x")
-        if self.target is not None:
-            lines.append(f"  target {self.target:g}x: {'met' if self.met else 'MISSED'}")
+        if self.target or self.ours.limit:
+            goal = f"{self.target:g}x" if self.target else f"{self.ours.limit:g} s"
+            lines.append(f"  target {goal}: {'met' if self.met else 'MISSED'}")
         return "\n".join(lines)
 
 

@@ -47,9 +47,10 @@ def vmapped_diffrax(decays=DECAYS):
 
     def run(A, c):
         x = jax.numpy.zeros(32)
-        for I, time, steps in ((INPUT.astype("f4"), 1, 5), (0.0, 9, 28)):
+        for I, time in ((INPUT.astype("f4"), 1), (0.0, 9)):
             term = diffrax.ODETerm(lambda t, x, args, I=I: slope(x, A, c, I))
-            x = diffrax.diffeqsolve(term, diffrax.Tsit5(), 0, time, time / steps, x, throw=False).ys[0]
+            control = diffrax.PIDController(rtol=1e-4, atol=1e-6)
+            x = diffrax.diffeqsolve(term, diffrax.Tsit5(), 0, time, 0.2, x, stepsize_controller=control).ys[0]
         return x
 
     return jitted(jax.vmap(run), *pairs(decays))
