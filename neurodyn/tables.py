@@ -158,13 +158,18 @@ class _Text:
         except csv.Error as error:
             raise self.fail(row[0], str(error)) from error
 
+    def has_index(self) -> bool:
+        """Whether the first column could name the rows, and is not data that lacks its first cell."""
+        firsts = [self.cells(row)[0] for row in self.rows[:100]]
+        return len(set(firsts)) == len(firsts)
+
     def split_header(self, named: Sequence[Column | None]) -> tuple[list[str] | None, list[Row]]:
         """The columns' names, if the file gives them, and the rows of data."""
         names = {name for name in named if isinstance(name, str) and not NUMBER.fullmatch(name)}
 
         def is_text(row: Row) -> bool:
             cells = self.cells(row)
-            numbered_by_pandas = cells == ["", *map(str, range(len(cells) - 1))]
+            numbered_by_pandas = cells == ["", *map(str, range(len(cells) - 1))] and self.has_index()
             if row[1].startswith("# ") or cells[0] == "Unnamed: 0" or numbered_by_pandas:
                 return True
             return bool(names.intersection(cells)) or not any(

@@ -142,7 +142,8 @@ def parse_value(text: str, file: str) -> tuple[Any, Source]:
     """Any YAML value, read by the rules of a model file."""
     if len(text) > MAX_BYTES:
         raise ModelError(_TOO_LARGE, Place(file=file))
-    source = Source(file, re.sub(r"\r\n?", "\n", text))
+    # Text copied from a web page has no-break spaces, which YAML would take for letters.
+    source = Source(file, re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
     documents: list[Any] = []
     try:
         stream = YAML(typ="safe", pure=True).parse(source.text)

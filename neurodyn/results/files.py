@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import xarray as xr
@@ -20,6 +21,7 @@ from neurodyn.results.run import Run
 from neurodyn.storage import atomic_write
 
 FORMAT_VERSION = 1
+_SEAL = b"neurodyn crc32 "
 _ARRAY, _SPARSE = "@array", "@sparse"
 
 
@@ -71,22 +73,27 @@ def save_run(run: Run, path: str | Path, overwrite: bool) -> None:
         for n, array in enumerate(arrays)
     }
     groups["recipe"] = xr.Dataset(stored, attrs={"json": recipe})
-    checksums = {key: _checksum(group) for key, group in groups.items()}
-    groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION, "checksums": json.dumps(checksums)})
+    groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION})
     # Built in memory, because HDF5 cannot recover from a full disk and may take the process with it.
     content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
-    with atomic_write(path, overwrite=overwrite) as partial:
-        partial.write_bytes(content)
+    with atomic_write(path, overwrite=overwrite) as partial, partial.open("wb") as file:
+        file.write(content)
+        file.write(_SEAL + b"%08x" % zlib.crc32(content))
 
 
-def _checksum(group: xr.Dataset) -> int:
-    """HDF5 guards its own structure, but would hand back damaged numbers without a word."""
-    total = zlib.crc32(group.attrs.get("json", "").encode())
-    for key in sorted(group.variables, key=str):
-        values = group.variables[key].values
-        little_endian = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
-        total = zlib.crc32(little_endian.data, zlib.crc32(str(key).encode(), total))
-    return total
+def _is_intact(file: BinaryIO) -> bool | None:
+    """Whether a file matches the checksum at its end, or None if there is none.
+
+    HDF5 ignores what follows its own content. It would hand back damaged numbers without a word.
+    """
+    length = file.seek(max(file.seek(0, os.SEEK_END) - len(_SEAL) - 8, 0))
+    ending, total = file.read(), 0
+    if not ending.startswith(_SEAL):
+        return None
+    file.seek(0)
+    while block := file.read(min(length - file.tell(), 2**20)):
+        total = zlib.crc32(block, total)
+    return ending == _SEAL + b"%08x" % total
 
 
 def newer_format(path: Path, version: Any) -> InputError:
@@ -94,26 +101,29 @@ def newer_format(path: Path, version: Any) -> InputError:
 
 
 def _read_groups(path: Path) -> dict[str, xr.Dataset]:
+    damaged = f"{path}: the file is damaged, cut short or changed since it was saved"
     with path.open("rb") as file:
+        if (intact := _is_intact(file)) is False:
+            raise InputError(f"{damaged} (its checksum does not match)")
+        file.seek(0)
         try:
             with xr.open_datatree(file, engine="h5netcdf", decode_times=False, phony_dims="sort") as tree:
                 version = tree.attrs.get("neurodyn_format")
-                if version is None:
-                    raise InputError(f"{path}: this netCDF file was not written by neurodyn")
-                if version != FORMAT_VERSION:
-                    raise newer_format(path, version)
-                checksums = json.loads(tree.attrs["checksums"])
-                nodes = {node.path[1:]: node for node in tree.subtree}
-                groups = {key: nodes[key].to_dataset(inherit=False).load() for key in checksums}
-        except InputError:
-            raise
+                if intact and version == FORMAT_VERSION:
+                    return {node.path[1:]: node.to_dataset(inherit=False).load() for node in tree.subtree}
+        except MemoryError:
+            raise InputError(
+                f"{path}: the run is too large for the free memory; open it with xarray"
+            ) from None
         except Exception as error:  # A damaged file raises whatever HDF5 or a layer above it meets.
-            cause = f"the file is damaged, cut short or not netCDF ({str(error)[:200]})"
-            raise InputError(f"{path}: {cause}") from error
-    for key, group in groups.items():
-        if _checksum(group) != checksums[key]:
-            raise InputError(f"{path}: the file is damaged: '{key}' has changed since it was saved")
-    return groups
+            raise InputError(f"{damaged}, or is not netCDF ({str(error)[:200]})") from error
+    if version is None:
+        raise InputError(f"{path}: this netCDF file was not written by neurodyn")
+    raise (
+        InputError(f"{damaged} (it has no checksum)")
+        if version == FORMAT_VERSION
+        else newer_format(path, version)
+    )
 
 
 def open_run(path: str | Path) -> Run:
@@ -133,5 +143,5 @@ def open_run(path: str | Path) -> Run:
         solver = solver if solver.settled(bool(model.system.noise)) == settled else settled
         return Job(model, recipe["parameters"], recipe["seed"], solver, Start(**recipe["start"]))
 
-    results = {key: group.copy for key, group in groups.items()}
+    results = {key: group.copy for key, group in groups.items() if key not in ("", "phases")}
     return Run(job, results, recipe["history"], recipe["versions"])
