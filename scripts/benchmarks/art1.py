@@ -14,8 +14,8 @@ from neurodyn.cluster import ART1
 
 MODEL = nd.load("art1")
 RHO, L, K, HOLD = 0.6, 2, 4, 9
-# Both tools are fastest, and still exact, with the Bogacki-Shampine pair at these tolerances. The others tried
-# were the fifth-order pairs and SciPy's DOP853, at rtol 1e-2 to 1e-4.
+# Both tools are fastest, and still exact, with the Bogacki-Shampine pair at these tolerances. The others
+# tried were the fifth-order pairs and SciPy's DOP853, at rtol 1e-2 to 1e-4.
 LOOSE = {"rtol": 1e-2, "atol": 1e-4, "max_step": 0.3}
 SHIPPED = {"rtol": 1e-4, "atol": 1e-6, "max_step": 0.3}
 
