@@ -221,6 +221,11 @@ class Model:
         counts = f"{len(self.layers)} layer(s), {len(self.projections)} projection(s)"
         return f"<Model {self.name!r}: {counts}, {self.setup.trials} trial(s)>"
 
+    def _repr_markdown_(self) -> str:
+        from neurodyn.model.typeset import to_markdown
+
+        return to_markdown(self)
+
 
 def _rebuilt(data: Mapping[str, Any], source: Source | None) -> Model:
     return Model.from_dict(data, source)
