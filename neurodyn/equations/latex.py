@@ -116,7 +116,7 @@ def _condition(node: Node, level: float = 0) -> str:
 
 def _function(node: Node) -> tuple[str, float]:
     args = node.args
-    if node.calls("where"):
+    if node.calls("where") and len(args) == 3:
         cases = rf"{_value(args[1])[0]} & \text{{if }} {_condition(args[0])} \\ {_value(args[2])[0]}"
         return rf"\begin{{cases}} {cases} & \text{{otherwise}} \end{{cases}}", 0
     if node.calls("sum") and len(args) == 1:

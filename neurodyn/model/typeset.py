@@ -159,7 +159,7 @@ def to_latex(model: Model | str | Path) -> str:
 
 def _markdown_text(text: str) -> str:
     """Punctuation becomes entities. MathJax reads the page later, but finds no delimiter across a tag."""
-    escaped = re.sub(r"[!-'*+\-/:<=>@\[-`{-~]", lambda found: f"&#{ord(found[0])};", brief(text))
+    escaped = re.sub(r"[!-'*+\-./:<=>@\[-`{-~]", lambda found: f"&#{ord(found[0])};", brief(text))
     return re.sub("&#(36|92);", r"<span>\g<0></span>", escaped)
 
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from neurodyn.errors import InputError
-from neurodyn.plot.connections import draw_fields, draw_matrix
+from neurodyn.plot.connections import LARGEST_IMAGE, draw_fields, draw_matrix
 from neurodyn.plot.lattices import draw_layer, geometry_of, recorded, trace_of
 from neurodyn.plot.style import evenly_chosen, new_figure, released
 from neurodyn.storage import atomic_write
@@ -50,7 +50,9 @@ def _refill(artist: Any, values: np.ndarray) -> None:
         artist.set_array(values.reshape(artist.get_array().shape))
 
 
-def _scene(run: Run, name: str, frames: np.ndarray) -> tuple[Figure, Callable[[np.ndarray], None]]:
+def _scene(
+    run: Run, name: str, frames: np.ndarray, cells: int
+) -> tuple[Figure, Callable[[np.ndarray], None]]:
     """A figure whose scale fits every frame, and the function that puts a frame in it."""
     setup = run.job.setup
     if name in setup.system.owner:
@@ -59,13 +61,17 @@ def _scene(run: Run, name: str, frames: np.ndarray) -> tuple[Figure, Callable[[n
         return figure, lambda frame: _refill(artist, frame)
     projection = name.removesuffix(".w")
     target, source = setup.values.ends(projection)
+    if target.size * source.size > LARGEST_IMAGE:
+        raise InputError(
+            f"'{projection}' joins more than {LARGEST_IMAGE:,} pairs of cells, too many to animate"
+        )
     if not source.rows > 1 < source.cols:
         figure, axes = new_figure(size=(5, 4))
         artist = draw_matrix(
             axes[0, 0], run, projection, setup.values.dense_weights(projection, frames[0]), frames
         )
         return figure, lambda frame: _refill(artist, setup.values.dense_weights(projection, frame))
-    chosen = evenly_chosen(target.size, 24)
+    chosen = evenly_chosen(target.size, min(max(cells, 1), 200))
     figure, artists = draw_fields(source, chosen, np.zeros((len(chosen), source.size)), frames)
 
     def show(frame: np.ndarray) -> None:
@@ -84,6 +90,7 @@ def animate(
     trial: int = -1,
     frames: int = 50,
     fps: float = 12.5,
+    cells: int = 24,
     overwrite: bool = False,
 ) -> Animation:
     """Play a variable, or recorded weights (`NAME.w`), on one fixed scale.
@@ -94,6 +101,7 @@ def animate(
             if there are several, as does whatever was not traced.
         frames: At most this many, evenly spaced.
         fps: Frames per second.
+        cells: How many target cells to show, for weights from a sheet.
     """
     run.require_single("animate()")
     if over not in (None, "time", "trials") or not 2 <= frames <= MOST_FRAMES or not 0.1 <= fps <= 50:
@@ -108,7 +116,7 @@ def animate(
         over = "trials" if learning and len(array) > 1 else "time"
     array = trace_of(run, name, trial) if over == "time" else array
     array = array[evenly_chosen(len(array), int(frames))]
-    figure, show = _scene(run, name, array.values)
+    figure, show = _scene(run, name, array.values, cells)
     canvas, pictures = FigureCanvasAgg(released(figure)), []
     figure.set_dpi(DPI)
     for frame, when in zip(array.values, array[array.dims[0]].values, strict=True):

@@ -70,13 +70,16 @@ def trace_of(run: Run, variable: str, trial: int) -> Any:
     return array
 
 
-def draw_layer(ax: Axes, geometry: Geometry, values: np.ndarray, label: str, among: Any = None) -> Any:
+def draw_layer(
+    ax: Axes, geometry: Geometry, values: np.ndarray, label: str, among: Any = None, colorbar: bool = True
+) -> Any:
     """A sheet in colour, or a row of cells as a curve, on a scale that fits `among`; and the artist."""
     scale = colour_scale(values if among is None else among)
     if geometry.rows > 1 < geometry.cols:
         cells = draw_cells(ax, geometry, values, **scale)
         ax.set(xlabel="column", ylabel="row")
-        ax.figure.colorbar(cells, ax=ax, label=label)
+        if colorbar:
+            ax.figure.colorbar(cells, ax=ax, label=label)
         return cells
     (line,) = ax.plot(np.ravel(values), marker="o" if np.size(values) <= 40 else None, markersize=4)
     ax.update_datalim([(0, 0), (0, scale["vmin"]), (0, scale["vmax"])])
@@ -87,7 +90,13 @@ def draw_layer(ax: Axes, geometry: Geometry, values: np.ndarray, label: str, amo
 
 
 def lattice(
-    run: Run, variable: str, *, time: float | None = None, trial: int | None = None, ax: Axes | None = None
+    run: Run,
+    variable: str,
+    *,
+    time: float | None = None,
+    trial: int | None = None,
+    colorbar: bool = True,
+    ax: Axes | None = None,
 ) -> Axes:
     """A variable over its layer: at the end of the run or of a `trial`, or at a `time` in a traced trial."""
     run.require_single("lattice()")
@@ -105,6 +114,6 @@ def lattice(
     else:
         array, when = recorded(run.final, variable, "final value"), "the end"
     ax = given_or_new(ax)
-    draw_layer(ax, geometry_of(run, array.name), array.values, array.name)
+    draw_layer(ax, geometry_of(run, array.name), array.values, array.name, colorbar=colorbar)
     ax.set_title(f"{array.name} at {when}")
     return ax

@@ -70,7 +70,8 @@ def explore(
             the plain numbers, each from zero to twice its value.
         variables: What to draw, as in `Run.plot`.
         draw: Your own function from a run to a figure or axes.
-        **options: As in `simulate`.
+        **options: `parameters`, `seed`, `solver`, `protocol`, `patterns`, `start` and `learn`, as in
+            `simulate`.
     """
     try:
         import ipywidgets as widgets

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib import get_backend
+from matplotlib import get_backend, rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -65,6 +65,13 @@ def new_figure(
 
 
 def given_or_new(ax: Axes | None) -> Axes:
+    """Empty axes of the user's take the colour-blind palette, unless a style sheet has chosen another."""
+    if (
+        ax is not None
+        and not ax.has_data()
+        and rcParams["axes.prop_cycle"] == rcParamsDefault["axes.prop_cycle"]
+    ):
+        ax.set_prop_cycle(color=COLOURS)
     return ax if ax is not None else new_figure()[1][0, 0]
 
 

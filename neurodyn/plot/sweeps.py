@@ -106,11 +106,12 @@ def sweep(
     *,
     x: str | None = None,
     y: str | None = None,
+    band: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """A summary (or a final value) as a line over one parameter, or over two as a few lines or a heat map.
 
-    It is averaged over cells and any other dimension; over seeds, a band shows the standard deviation.
+    It is averaged over cells and any other dimension; over seeds, a `band` shows the standard deviation.
     Where any run failed there is a cross or a grey tile, and no mean. Paired values are drawn as points.
     """
     quantities, status = _quantities(runs), runs.status
@@ -131,7 +132,12 @@ def sweep(
     ax, as_lines = given_or_new(ax), gridded and (not y or mean.sizes[y] <= MOST_LINES)
     if as_lines:
         _draw_lines(
-            ax, mean, per_run.std(others, skipna=False) if averaged == ["seed"] else None, failed, x, y
+            ax,
+            mean,
+            per_run.std(others, skipna=False) if band and averaged == ["seed"] else None,
+            failed,
+            x,
+            y,
         )
     elif gridded and y:
         _draw_map(ax, mean, x, y, label)
