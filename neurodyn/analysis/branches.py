@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -89,11 +90,12 @@ class Tracer:
         """Go on where a threshold puts a corner in the branch, which may turn it right back."""
         scale = self.scale(last.z)
         beyond = self.solve(last.z + 8 * SHORTEST * last.tangent * scale, last.tangent, scale)[2]
-        for direction in (beyond, -beyond):
+        for direction in (way for way in (beyond, -beyond) if way @ last.tangent > 1e-9 - 1):
             guess = last.z + 100 * SHORTEST * direction * scale
-            z, tangent = self.correct(guess, direction, scale)
-            if np.linalg.norm((z - guess) / scale) < 20 * SHORTEST and tangent @ direction > np.cos(MOST_TURN / 2):
-                return self.point(z, tangent)
+            with suppress(_Lost):
+                z, tangent = self.correct(guess, direction, scale)
+                if np.linalg.norm((z - guess) / scale) < 20 * SHORTEST and tangent @ direction > 1 - 1e-4:
+                    return self.point(z, tangent)
         raise _Lost
 
     def trace(self, z: np.ndarray, sign: int) -> tuple[list[Point], str]:

@@ -34,6 +34,7 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
 
 
 def describe_values(array: np.ndarray) -> str:
+    array = np.where(abs(array) < 1e-13, 0, array)
     if array.size > 4:
         return f"{array.min():.6g} to {array.max():.6g}"
     listed = ", ".join(f"{value:.6g}" for value in array.flat)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from neurodyn.analysis.flow import Flow
+from neurodyn.errors import SimulationError
 from neurodyn.model.kinds import whole
 
 ROUNDS = 100
+FEW_VARIABLES = 8
 TOLERANCE = 1e-12
 # Two equilibria closer than this share of their size are one. A double root is known to little better.
 SAME = 1e-6
@@ -38,7 +42,7 @@ def _newton(flow: Flow, points: np.ndarray, unit: np.ndarray) -> np.ndarray:
     size, count = flow.size, len(points)
     best, trial, steps = points.copy(), points.copy(), np.zeros((count, size))
     errors, shares, done = np.full(count, np.inf), np.ones(count), np.zeros(count, bool)
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
         rates, slopes = flow.jacobians(trial)
         error = np.linalg.norm(rates, axis=1)
         usable = np.isfinite(error) & np.isfinite(slopes[..., :size]).all(axis=(1, 2))
@@ -57,7 +61,8 @@ def _newton(flow: Flow, points: np.ndarray, unit: np.ndarray) -> np.ndarray:
         damping = np.clip(1e-2 * miss**2, 1e-15, 1e-6)[:, None, None] * np.eye(size)
         step = np.linalg.solve(matrix.mT @ matrix + damping, matrix.mT @ wanted[..., None])[..., 0]
         steps[taken] = scale * step / np.maximum(abs(step).max(axis=1, keepdims=True) / 2, 1)
-        if done.all():
+        # Past the first rounds, each costly one is worth its while only if some start is closing in.
+        if done.all() or (size > 100 and turn > 12 and not (miss[miss > TOLERANCE] < 1e-4).any()):
             break
         trial[~done, :size] = (best[:, :size] + shares[:, None] * steps)[~done]
     return best[done, :size]
@@ -65,13 +70,23 @@ def _newton(flow: Flow, points: np.ndarray, unit: np.ndarray) -> np.ndarray:
 
 def find_roots(flow: Flow, box: np.ndarray, search: int | None, value: float | None = None) -> np.ndarray:
     """The distinct equilibria in the box, in order, from `search` random starts and the model's own."""
-    count = int(np.clip(2e7 / flow.size**3, 7, 511)) if search is None else whole(0).convert(search, ("search",))
+    count = int(np.clip(2e6 / flow.size**3, 7, 511)) if search is None else whole(0).convert(search, ("search",))
+    unit, tail = np.where(np.isfinite(box[0]), box[1] - box[0], 1), [] if value is None else [value]
+
+    def converge(starts: np.ndarray) -> np.ndarray:
+        points = np.column_stack([starts, np.tile(tail, (len(starts), 1))])
+        with np.errstate(all="ignore"):
+            batches = np.array_split(points, -(-len(points) * flow.size**2 // 10**7))
+            return np.vstack([_newton(flow, batch, unit) for batch in batches])
+
     starts = _starts(flow, box, count)
-    points = starts if value is None else np.column_stack([starts, np.full(len(starts), value)])
-    unit = np.where(np.isfinite(box[0]), box[1] - box[0], 1)
-    with np.errstate(all="ignore"):
-        batches = np.array_split(points, -(-len(points) * flow.size**2 // 10**7))
-        found = np.vstack([_newton(flow, batch, unit) for batch in batches])
+    found = converge(starts)
+    # Among many variables Newton's method often goes astray, where the model itself finds its way to rest.
+    if not len(found) or (count and flow.size > FEW_VARIABLES):
+        for start in starts[:8]:
+            with suppress(SimulationError):
+                rest = flow.orbit(np.append(start, tail), 4 * flow.duration)[0][-1:]
+                found = np.vstack([found, converge(rest)])
     found, distinct = found[within(found, box) & (abs(found).max(axis=1) < 1e9)], []
     while len(found):
         alike = (abs(found - found[0]) <= SAME * (unit + abs(found[0]))).all(axis=1)
