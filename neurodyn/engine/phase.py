@@ -76,7 +76,8 @@ class PhaseSolver:
         durations = [field.arrays[f"duration:{place}"] for place in range(len(self.system.stages))]
         self.duration = field.of_phase(durations)
         self.end = field.start + self.duration
-        self.sample_interval = sum(durations) / max(plan.samples - 1, 1)
+        interval = sum(durations) / max(plan.samples - 1, 1)
+        self.sample_time: Callable[[Array], Array] = lambda sample: sample * interval
         self.lags = {key: field.arrays[f"lag:{key}"] for key in self.system.delays}
         self.method = Method(
             plan.method, *(limit.astype(self.network.dtype) for limit in (limits.rtol, limits.atol))
@@ -260,7 +261,7 @@ class PhaseSolver:
         wanted = keep & (self.trace_place >= 0)
 
         def due(sample: Array) -> Array:
-            return wanted & (sample < self.plan.samples) & (sample * self.sample_interval <= t1 * (1 + 1e-12))
+            return wanted & (sample < self.plan.samples) & (self.sample_time(sample) <= t1 * (1 + 1e-12))
 
         @apart  # Or XLA would lift the interpolant out of this loop, and build it for steps that need none.
         def values_at(t: Array) -> Array:
@@ -270,9 +271,7 @@ class PhaseSolver:
         def record(carry: tuple[Array, Array]) -> tuple[Array, Array]:
             sample, traces = carry
             row = self.trace_place * self.plan.samples + sample
-            return sample + due(sample), put(
-                traces, row, values_at(sample * self.sample_interval), due(sample)
-            )
+            return sample + due(sample), put(traces, row, values_at(self.sample_time(sample)), due(sample))
 
         return loop(self.plan, lambda carry: due(carry[0]).any(), record, (sample, traces), 2)  # type: ignore[no-any-return]
 
