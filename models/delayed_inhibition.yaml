@@ -15,3 +15,10 @@ layers:
 
 protocol:
   duration: 60
+
+analyses:
+  - {kind: continuation, parameter: d, between: [0, 3]}
+
+figures:
+  - overview
+  - {kind: bifurcation_diagram, parameter: d, between: [0, 3]}

@@ -29,3 +29,10 @@ layers:
 
 protocol:
   duration: 300
+
+analyses: [equilibria]
+
+figures:
+  - overview
+  - phase_plane
+  - {kind: bifurcation_diagram, parameter: P, between: [0, 3]}

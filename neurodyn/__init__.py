@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from neurodyn.errors import (
     FailedRunsWarning,
+    FitWarning,
     InputError,
     ModelError,
     NeurodynError,
@@ -15,6 +16,8 @@ from neurodyn.errors import (
 )
 
 if TYPE_CHECKING:
+    from neurodyn.analysis.fitting import fit
+    from neurodyn.analysis.gradients import differentiable
     from neurodyn.api import simulate, sweep
     from neurodyn.model.catalogue import load, loads
     from neurodyn.model.model import Model
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that checking a model does not wait for JAX.
 _HOMES = {
+    "analysis.fitting": ["fit"],
+    "analysis.gradients": ["differentiable"],
     "api": ["simulate", "sweep"],
     "model.catalogue": ["load", "loads"],
     "model.model": ["Model"],
@@ -38,6 +43,7 @@ _HOMES = {
 _SUBPACKAGES = ("analysis", "cluster", "plot")
 _ERRORS = [
     "FailedRunsWarning",
+    "FitWarning",
     "InputError",
     "ModelError",
     "NeurodynError",

@@ -60,6 +60,10 @@ class FailedRunsWarning(RuntimeWarning):
     """Some runs of a sweep failed. Their results are NaN, and `status` says why."""
 
 
+class FitWarning(RuntimeWarning):
+    """A fit stopped before it reached a minimum."""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the closest known one, or else a list of them."""
     names = sorted(set(known))

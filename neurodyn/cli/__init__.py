@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from neurodyn.cli import cluster, describe, run, sweep
+from neurodyn.cli import analyse, cluster, describe, run, sweep
 from neurodyn.errors import InputError, NeurodynError
 
 INTERRUPTED = 130
@@ -22,6 +22,11 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(sweep.sweep)
+app.command()(analyse.accuracy)
+app.command()(analyse.equilibria)
+app.command()(analyse.phase_plane)
+app.command()(analyse.continuation)
+app.command()(analyse.fit)
 app.command()(describe.check)
 app.command()(describe.show)
 app.command("list")(describe.list_models)

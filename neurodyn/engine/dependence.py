@@ -10,6 +10,7 @@ import numpy as np
 
 from neurodyn.errors import InputError, suggest
 from neurodyn.model.setup import Setup
+from neurodyn.model.validity import Validity
 
 
 class Dependence:
@@ -25,15 +26,16 @@ class Dependence:
                 raise InputError(f"'{key}' sets a size or a count, so it cannot vary smoothly")
         self.values, self.names = setup.values, tuple(names)
         self.varying = [*names, *setup.values.downstream(names)]
+        self.validity = Validity(setup, self.varying)
         trees = [setup.system.slots[key].tree for key in self.varying[len(names) :]]
-        used = frozenset().union(*(tree.names for tree in trees if tree))
+        used = frozenset().union(*(tree.names for tree in trees if tree), self.validity.names)
         self.basis = {
             key: array
             for key, array in setup.values.arrays.items()
             if (key in used or key.startswith("sources:")) and key not in self.varying
         }
         shaping = [setup.values.arrays[key].tobytes() for key in sorted(setup.structural & used)]
-        self.signature = (*self.varying, *trees, *shaping)
+        self.signature = (*self.varying, *trees, *shaping, self.validity.signature)
 
     def __hash__(self) -> int:
         return hash(self.signature)

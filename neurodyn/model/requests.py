@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from neurodyn.errors import suggest
-from neurodyn.model.kinds import TEXT, Keys, Kind, choice, fault, list_of, whole
+from neurodyn.model.kinds import TEXT, VALUE, Keys, Kind, choice, fault, list_of, mapping_of, whole
 from neurodyn.model.resolve import find_variable
 
 if TYPE_CHECKING:
@@ -31,8 +31,14 @@ class Offer(NamedTuple):
 _TUNING = {"response": VARIABLE}
 _TRIAL = {"trial": whole(-(10**9))}
 _SEARCH = dict.fromkeys(("activity", "resonance"), VARIABLE)
+_STEADY = {"phase": TEXT, "pattern": whole(0), "inputs": mapping_of(VALUE, TEXT)}
+_STEADY |= {"hold": list_of(TEXT), "bounds": mapping_of(VALUE, TEXT)}
+_BRANCHES = {"parameter": TEXT, "between": VALUE}
 
 ANALYSES = {
+    "accuracy": Offer("neurodyn.analysis.refinement:accuracy"),
+    "equilibria": Offer("neurodyn.analysis.equilibrium:equilibria", {}, _STEADY),
+    "continuation": Offer("neurodyn.analysis.bifurcation:continuation", _BRANCHES, _STEADY),
     "tuning": Offer("neurodyn.analysis.selectivity:tuning_report", _TUNING, {"afferent": VARIABLE}),
     "winners": Offer("neurodyn.analysis.coding:winners_report", {"activity": VARIABLE}),
     "search": Offer(
@@ -47,6 +53,10 @@ FIGURES = {
     "weights": Offer("neurodyn.plot.connections:all_weights"),
     "receptive_fields": Offer(
         "neurodyn.plot.connections:receptive_fields", {"projection": VARIABLE}, {"cells": whole(1)}
+    ),
+    "phase_plane": Offer("neurodyn.analysis.drawings:phase_plane", {}, {"x": TEXT, "y": TEXT, **_STEADY}),
+    "bifurcation_diagram": Offer(
+        "neurodyn.analysis.drawings:bifurcation_diagram", _BRANCHES, {"variable": TEXT, **_STEADY}
     ),
     "orientation_map": Offer("neurodyn.plot.orientation:orientation_maps", _TUNING),
     "tuning_curves": Offer("neurodyn.plot.orientation:tuning_curves", _TUNING, {"cells": whole(1)}),
