@@ -30,8 +30,8 @@ def test_imports_follow_the_flow_of_data():
         for part, module, eager in imports()
         if module.startswith("neurodyn.") and ORDER.index(module.split(".")[1]) > ORDER.index(part)
     }
-    # A run, and a model in a notebook, draw themselves.
-    assert against <= {("results", "plot", False), ("model", "notebook", False)}
+    # A run, an analysis, and a model in a notebook draw themselves.
+    assert against <= {("results", "plot", False), ("analysis", "plot", False), ("model", "notebook", False)}
 
 
 def test_only_the_engine_imports_diffrax():

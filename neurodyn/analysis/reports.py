@@ -8,8 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-import neurodyn.plot
-
 
 class Report:
     figure: ClassVar[str]
@@ -22,7 +20,9 @@ class Report:
 
     def plot(self, *args: Any, **options: Any) -> Any:
         """Draw the result. See the function in `neurodyn.plot` that `figure` names."""
-        return getattr(neurodyn.plot, self.figure)(self, *args, **options)
+        from neurodyn import plot
+
+        return getattr(plot, self.figure)(self, *args, **options)
 
     def __repr__(self) -> str:
         return str(self)
