@@ -43,7 +43,9 @@ class History(NamedTuple):
 
     def read(self, key: str, time: Array) -> Array:
         place = (self.steps - 1 - self.steps_after(time)) % len(self.starts)
-        share = jnp.clip((time - take(self.starts, place)) / take(self.widths, place), 0, 1)
+        share = (time - take(self.starts, place)) / take(self.widths, place)
+        # Steps often end just where an old one began, where `clip` would halve a derivative by the delay.
+        share = jnp.where(abs(share - 0.5) < 0.51, share, jnp.clip(share, 0, 1))
         nodes = take(self.values[key], place)
         value = jnp.zeros_like(nodes[0])
         for node, at in enumerate(NODES):
