@@ -1,4 +1,4 @@
-"""One-parameter continuation: branches of equilibria, their folds and Hopf points, and the oscillations beyond."""
+"""Continuation: branches of equilibria, their folds and Hopf points, and the oscillations beyond."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ from neurodyn.errors import InputError
 from neurodyn.model.kinds import whole
 
 MOST_BRANCHES = 40
-# Where in the interval to look for equilibria. The inner ones are uneven, to miss bifurcations at round numbers.
+# Where to look for equilibria. The inner ones are uneven, to miss bifurcations at round numbers.
 SEEDING = (0, 1, 0.493, 0.257, 0.761)
 NAMES = {"fold": "fold", "hopf": "Hopf point", "branch": "branch point"}
 
 
 @dataclass(frozen=True, eq=False)
 class Bifurcation:
-    """`kind` is "fold", "hopf", or "branch" where branches cross. A Hopf point has the `period` at its onset."""
+    """`kind` is "fold", "hopf", or "branch" where branches cross. `period` is a Hopf point's."""
 
     kind: str
     value: float
@@ -73,7 +73,7 @@ class Continuation(Report):
 
     @property
     def branches(self) -> list[xr.Dataset]:
-        """Each variable by `point`, with the parameter, `stable` and the leading `growth_rate` as coordinates."""
+        """Each variable by `point`, with the parameter, `stable` and `growth_rate` as coordinates."""
         return [
             self.flow.labelled(np.array([point.z[:-1] for point in curve]), ("point",)).assign_coords(
                 {
@@ -87,7 +87,7 @@ class Continuation(Report):
 
     @property
     def oscillations(self) -> list[xr.Dataset]:
-        """Each variable by the parameter and `extreme` (low, high), with `period`: NaN if it never settled."""
+        """Each variable by the parameter and `extreme` (low, high), with `period`: NaN if unsettled."""
         return [
             self.flow.labelled(
                 np.array([cycle[:2] for cycle in family.values()]), (self.parameter, "extreme")
@@ -182,8 +182,8 @@ def continuation(
         parameter: The parameter to vary.
         between: Its two ends.
         bounds: Limits on the state, as `{"E.x": (0, 1)}`, within which to look for branches and follow them.
-        search: Random starts from which to look for branches. With 0, only the branch at the model's own start.
-        oscillations: The number of evenly spaced values at which to measure the oscillation past a Hopf point.
+        search: Random starts for finding branches. With 0, only the branch at the model's own start.
+        oscillations: At how many evenly spaced values to measure the oscillation past a Hopf point.
         **options: `phase`, `pattern`, `inputs`, `hold`, `parameters` and the like; see `Flow`.
 
     >>> round(continuation("delayed_inhibition", "d", (0.1, 2), oscillations=0).hopfs[0].value, 6)

@@ -1,4 +1,4 @@
-"""Follow a branch of equilibria round its folds by pseudo-arclength continuation, and locate what happens on it."""
+"""Follow a branch of equilibria by pseudo-arclength continuation, and locate its bifurcations."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from neurodyn.analysis.spectrum import Linearisation
 LONGEST, SHORTEST = 0.015, 1e-9
 MOST_TURN = 0.12  # radians in one step
 MOST_STEPS = 5000
+# A direction this much weaker than the others is neutral, like the faint pinning of a bump to its cells.
+SINGULAR = 1e-8
 
 
 class Point(NamedTuple):
@@ -32,6 +34,12 @@ class Point(NamedTuple):
 
 class _Lost(Exception):
     """The corrector found no equilibrium."""
+
+
+def _drifts(before: float, after: float, first: Linearisation, second: Linearisation) -> bool:
+    """Whether a neutral eigenvalue has only crept past the margin, as when the pinning of a bump grows."""
+    stable = [(linear.eigenvalues.real < -linear.margin).sum() for linear in (first, second)]
+    return bool(stable[0] == stable[1] and abs(after - before) < 10 * first.margin)
 
 
 class Tracer:
@@ -57,7 +65,7 @@ class Tracer:
         wanted = np.column_stack([np.append(-rate / reach, 0), self.along_parameter])
         # Least squares, because the system is singular on a ring of equilibria and where branches cross.
         bordered = np.vstack([matrix / reach[:, None], normal])
-        step, tangent = lstsq(bordered, wanted, 1e-11, check_finite=False, lapack_driver="gelsy")[0].T
+        step, tangent = lstsq(bordered, wanted, SINGULAR, check_finite=False, lapack_driver="gelsy")[0].T
         return abs(wanted[:, 0]).max(), step, tangent / np.linalg.norm(tangent)
 
     def correct(
@@ -67,7 +75,7 @@ class Tracer:
         for _ in range(10):
             miss, step, tangent = self.solve(z, normal, scale)
             z = z + step * scale
-            if miss < 1e-11:
+            if miss < 1e-11 or (miss < SINGULAR and abs(step).max() < 1e-12):
                 return z, tangent
         raise _Lost
 
@@ -166,6 +174,8 @@ class Tracer:
 
             # An eigenvalue that stays at zero, as on a ring, would hide the crossing of zero itself.
             clear = all(abs(root(point).real) > point.linear.margin for point in (last, new))
+            if not clear and _drifts(root(last).real, root(new).real, last.linear, new.linear):
+                continue
             share = locate(lambda point, clear=clear: root(point).real - point.linear.margin * (not clear))  # type: ignore[misc]
             if all(abs(share - other) > 1e-4 for other in found):
                 point = at(share)

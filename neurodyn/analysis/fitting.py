@@ -80,9 +80,10 @@ class Fit(Report):
             [a, f"{b:.6g}", f"{c:.6g}", _describe_error(d)]
             for a, b, c, d in zip(*table.values(), strict=True)
         ]
+        verdict = "converged" if self.converged else "DID NOT CONVERGE"
         count = sum(len(one.values) for one in self.recordings)
         return (
-            f"Fit to {count} values {'converged' if self.converged else 'DID NOT CONVERGE'} in {self.steps} steps: "
+            f"Fit to {count} values {verdict} in {self.steps} steps: "
             f"rms error {self.rms:.4g}, {self.explained:.1%} of the variance explained\n"
             + columns([list(table), *rows[:MOST_PRINTED]])
             + f"\n  and {len(rows) - MOST_PRINTED} more" * (len(rows) > MOST_PRINTED)
@@ -154,7 +155,7 @@ def fit(
         bounds: Limits on the parameters, as `{"tau": (0, None)}`.
         sigma: Each variable's noise level, by which its differences are divided. By default they count alike.
         max_steps: The most simulations to try.
-        **options: `parameters`, `seed`, `solver`, `protocol`, `patterns`, `start` and `learn`, as in `simulate`.
+        **options: `parameters`, `seed`, `solver`, `protocol`, `start` and the like, as in `simulate`.
     """
     free = [free] if isinstance(free, str) else free
     if isinstance(free, Mapping):
@@ -204,7 +205,7 @@ def fit(
     order = np.argsort(_flat(dict(sorted(shaped(np.arange(len(start))).items()))))
 
     def predict(point: np.ndarray) -> list[np.ndarray]:
-        """For each recording, the derivatives of the model's values by the point, and then the values, as rows."""
+        """For each recording, rows of the derivatives by each number, and then one of the model's values."""
         with our_settings():
             results, slopes = function.run(engine.jacobian, shaped(point * scale), np.dtype(float))
         tables = {

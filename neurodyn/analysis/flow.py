@@ -32,7 +32,7 @@ MOST_VARIABLES = 3000
 
 
 class _Field:
-    """The compiled forms of one vector field. `z` is the free state and then the parameter, if there is one."""
+    """The compiled forms of one vector field. `z` is the free state and then any open parameter."""
 
     def __init__(self, network: Network, dependence: Dependence) -> None:
         self.network, self.system, self.dependence = network, network.system, dependence
@@ -132,8 +132,8 @@ class Flow:
         self.size, self.start = len(self.places), self.whole[self.places]
         if self.size > MOST_VARIABLES:
             raise InputError(
-                f"this analysis needs a full Jacobian and is limited to {MOST_VARIABLES} variables, but there are "
-                f"{self.size}; use a smaller network, hold some variables, or freeze the weights with learn=False"
+                f"this analysis needs a full Jacobian and is limited to {MOST_VARIABLES} variables, "
+                f"but there are {self.size}; use a smaller network, or hold the weights or some variables"
             )
         self.duration = float(arrays["duration:0"])
         self.field = _field(network, dependence)

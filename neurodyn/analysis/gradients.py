@@ -32,7 +32,7 @@ FEW_PARAMETERS = 32
 
 
 class Results(NamedTuple):
-    """A run's groups as dictionaries of JAX arrays, with the axes that a `Run` gives them. NaN if it failed."""
+    """A run's groups as dictionaries of JAX arrays, with the axes that a `Run` has. NaN if it failed."""
 
     traces: dict[str, Array]
     trials: dict[str, Array]
@@ -90,7 +90,7 @@ class Differentiable:
         return self._prepared[names]
 
     def run(self, function: Any, parameters: dict[str, Any], dtype: Any, *weights: Any) -> Any:
-        """One of the engine's programs, in the model's precision whatever the caller's, with results as `dtype`."""
+        """One of the engine's programs, in the model's own precision, with results as `dtype`."""
         design, given = self.prepared(parameters)
         result = engine.result_shapes(design, dtype)
         if function is engine.jacobian:
@@ -171,15 +171,15 @@ def differentiable(
 ) -> Differentiable:
     """The model as a function from a dictionary of some of its parameters to its `Results`.
 
-    It works under `jax.grad`, `jax.jit` and `jax.vmap`, with JAX's 64-bit mode on or off. A run that fails, and
-    its gradient, are NaN. A model whose gradient would be wrong is refused.
+    It works under `jax.grad`, `jax.jit` and `jax.vmap`, with JAX's 64-bit mode on or off. A run that
+    fails, and its gradient, are NaN. A model whose gradient would be wrong is refused.
 
     Args:
         model: A model, or a run to go on from.
         times: When to sample the traces, in place of the evenly spaced samples of `record`.
-        mode: "forward" carries a derivative for each number; "reverse" takes one pass back, however many there
-            are, but rules out `jax.jacfwd`. The default chooses forward for up to 32 numbers.
-        **options: `parameters`, `seed`, `solver`, `protocol`, `patterns`, `start` and `learn`, as in `simulate`.
+        mode: "forward" carries a derivative for each number; "reverse" takes one pass back, however many
+            there are, but rules out `jax.jacfwd`. The default chooses forward for up to 32 numbers.
+        **options: `parameters`, `seed`, `solver`, `protocol`, `start` and the like, as in `simulate`.
 
     >>> f = differentiable("wilson_cowan")
     >>> slope = jax.grad(lambda p: f(p).traces["E.x"].mean())({"P": 1.25})

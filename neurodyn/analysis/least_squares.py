@@ -16,7 +16,8 @@ import optimistix
 
 from neurodyn.compilation import our_settings
 
-_SEARCH, _DESCENT = optimistix.ClassicalTrustRegion(), optimistix.DampedNewtonDescent()
+_SEARCH: Any = optimistix.ClassicalTrustRegion()
+_DESCENT: Any = optimistix.DampedNewtonDescent()
 
 
 class Minimum(NamedTuple):
@@ -53,18 +54,18 @@ def minimise(
         matrix = linearise(point)
         if not np.isfinite(matrix).all():
             return np.diag([0.0] * size + [1e100])
-        return np.linalg.qr(np.vstack([matrix, np.zeros((size + 1, size + 1))]), mode="r")
+        return np.linalg.qr(np.vstack([matrix, np.zeros((size + 1, size + 1))]), mode="r")  # type: ignore[return-value]
 
     here = triangle_at(point)
     with our_settings():
-        trust, state = np.array(1.0), _SEARCH.init(point, None)  # type: ignore[arg-type]
+        trust, state = np.array(1.0), _SEARCH.init(point, None)
         for step in range(most_steps + 1):
             slope, loss = here[:, -1] @ here[:, :-1], here[:, -1] @ here[:, -1]
             pressed = ((point <= box[0]) & (slope > 0)) | ((point >= box[1]) & (slope < 0))
             free = here * np.append(~pressed, True)
             leap = np.linalg.lstsq(free[:, :-1], free[:, -1], rcond=1e-7)[0]
             gain = np.sum((free[:, :-1] @ leap) ** 2)
-            # The solver's own error sets a floor, at which steps are refused though a trifle seems left to gain.
+            # The solver's own error sets a floor, where steps fail though a trifle seems left to gain.
             stuck = trust < 1e-7
             converged = gain <= (1e-4 if stuck else 1e-9) * loss or abs(leap).max() < (
                 1e-4 if stuck else 1e-8

@@ -17,7 +17,7 @@ SETTLED = 1e-5  # the change in the range, as a share of it
 
 
 class Cycle(NamedTuple):
-    """`period` is NaN if the motion never settled into a simple cycle. `state` and `past` are where it ended."""
+    """`period` is NaN if it never settled into a simple cycle. `state` and `past` are where it ended."""
 
     low: np.ndarray
     high: np.ndarray

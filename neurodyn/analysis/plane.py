@@ -21,7 +21,7 @@ RESOLUTION = 257
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PhasePlane(Report):
-    """`grid` and `rates` are rows by columns by (x, y). Each nullcline and trajectory is an array of (x, y)."""
+    """`grid` and `rates` are rows by columns by (x, y). Each curve is an array of (x, y)."""
 
     names: tuple[str, str]
     grid: np.ndarray
@@ -73,7 +73,8 @@ def _plane_flow(
         others = dict.fromkeys(
             flow.label(place) for place in range(flow.size) if place not in (first, second)
         )
-        flow = Flow(model, **options | {"hold": {**others, **hold}})
+        options = options | {"hold": {**others, **hold}}
+        flow = Flow(model, **options)
     return flow, [0, 1] if first < second else [1, 0]
 
 
@@ -135,7 +136,7 @@ def phase_plane(
     ]
     found = Equilibria.at(flow, inside[np.array(new, bool) & within(inside, box)])
 
-    grid = np.stack(np.meshgrid(*np.linspace(*box[:, order], RESOLUTION).T), axis=-1)
+    grid = np.stack(np.meshgrid(*np.linspace(box[0, order], box[1, order], RESOLUTION).T), axis=-1)
     rates = flow.rates(grid[..., order].reshape(-1, 2)).reshape(grid.shape)[..., order]
     names = (flow.label(order[0]), flow.label(order[1]))
     nullclines: dict[str, Any] = {

@@ -141,7 +141,7 @@ def _worst(run: Run, reference: Run) -> dict[str, tuple[float, str]]:
 
 
 def accuracy(model: Subject, **options: Any) -> Accuracy:
-    """Measure a run's error against a far finer one in float64, with a third run to show that this one can be trusted.
+    """Measure a run's error against a far finer one in float64, which a third run vouches for.
 
     Args:
         model: A run, or a model to run first.
@@ -170,9 +170,9 @@ def accuracy(model: Subject, **options: Any) -> Accuracy:
         raise SimulationError(message, error.variable, error.trial, error.time) from None
     doubts, groups = _worst(finer, finest), finest.groups().values()
     variables = {}
-    for key, (error, where) in _worst(run, finest).items():
+    for key, (miss, where) in _worst(run, finest).items():
         size = max(abs(np.nan_to_num(group[key].values)).max() for group in groups if key in group)
-        variables[key] = VariableError(error, float(size), doubts[key][0], where)
+        variables[key] = VariableError(miss, float(size), doubts[key][0], where)
     return Accuracy(
         variables, _misses(run.traces, finest.traces), _misses(run.trials, finest.trials), run, finest
     )

@@ -1,4 +1,4 @@
-"""Refuse the gradients that would be wrong: those of a model in which a parameter moves the time of a jump."""
+"""Refuse the gradients that would be wrong: those in which a parameter moves the time of a jump."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def require_smooth(network: Network, varying: Sequence[str]) -> None:
         moved = key in system.delays and {f"lag:{key}", "t"} & influenced
         if moved and system.upstream(formula.tree.names) & {"t", *system.inputs}:
             raise fault(
-                "a delayed input jumps at a time that depends on the parameters, so its gradient would be wrong; "
-                "delay a variable that follows the input",
+                "a delayed input jumps at a time that depends on the parameters, "
+                "so its gradient would be wrong; delay a variable that follows the input",
                 formula.keys,
             )

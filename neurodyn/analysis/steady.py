@@ -63,7 +63,7 @@ def _refuse_clockwork(system: System, place: int) -> None:
 
 
 def _held(job: Job, hold: Hold) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """The starting state with the held values in it, and for each differential variable the cells left free."""
+    """The starting state with the held values in it, and each variable's free cells."""
     setup, system = job.setup, job.model.system
     state = dict(job.start.state)
     free = {key: np.ones(setup.shapes[key], bool) for key in system.derivatives}

@@ -208,7 +208,10 @@ def fit(
 ) -> None:
     """Fit parameters to recorded traces."""
     starts = _with_optional_values(free)
-    options = {"bounds": _ranges(bounds, "--bounds", open_ended=True), "sigma": parse_settings(sigma)}
+    options: dict[str, Any] = {
+        "bounds": _ranges(bounds, "--bounds", open_ended=True),
+        "sigma": parse_settings(sigma),
+    }
     options |= _subject(model, settings, seed, solver, start) | {"data": data, "max_steps": max_steps}
     options |= {"parameters": {key: value for key, value in starts.items() if value is not None}}
     if not _deliver("fit", model, out, figure, options | {"free": list(starts)}).converged:

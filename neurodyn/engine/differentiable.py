@@ -17,7 +17,7 @@ from neurodyn.compilation import as_one_kernel, compile_for
 from neurodyn.engine import planning
 from neurodyn.engine.dependence import Dependence
 from neurodyn.engine.pace import AdaptivePace, Rate, Verdict
-from neurodyn.engine.phase import PhaseSolver
+from neurodyn.engine.phase import PhaseSolver, Walk
 from neurodyn.engine.plan import Failure, Plan, Schedule
 from neurodyn.engine.single import read_outcome
 from neurodyn.engine.trials import TRIAL, Progress, Trials, starting_progress
@@ -64,6 +64,21 @@ class _ScoutedPace(AdaptivePace):
         return super().judge(rate, clock, t1, y0, y1, error, memory)
 
 
+class _ScoutedSolver(PhaseSolver):
+    def __init__(self, plan: Plan, *args: Any) -> None:
+        super().__init__(plan, *args)
+        self.pace = _ScoutedPace(plan, self.field, self.limits, self.duration, self.method.order)
+
+    def next_time(self, walk: Walk) -> Array:
+        """Never just where a corner in the past comes round again.
+
+        The run would pass that in long steps and without error, but its derivative by the delay jumps there.
+        """
+        t0, t1 = walk.clock.t, super().next_time(walk)
+        cut = (t1 < jnp.minimum(t0 + walk.clock.dt, self.end)) & (t1 - t0 > 2 * self.resolution)
+        return jnp.where(cut, t0 + 0.87 * (t1 - t0), t1) if walk.history else t1
+
+
 class _Trials(Trials):
     def __init__(self, plan: Plan, arrays: Any, schedule: Schedule, times: Any) -> None:
         super().__init__(plan, arrays, schedule)
@@ -72,8 +87,8 @@ class _Trials(Trials):
     def solver(self, progress: Progress, segment: Array) -> PhaseSolver:
         solver = super().solver(progress, segment)
         if self.plan.lanes > 1:
-            solver.pace = _ScoutedPace(
-                self.plan, solver.field, self.limits, solver.duration, solver.method.order
+            solver = _ScoutedSolver(
+                self.plan, solver.field, self.limits, solver.trace_place, solver.noise_keys
             )
         if self.times is not None:
             solver.sample_time = lambda sample: lax.dynamic_slice_in_dim(self.times, sample[0], 1)
@@ -104,7 +119,7 @@ def _run(design: Design, parameters: dict[str, Array], given: Given, scouted: bo
     failure = jnp.full(plan.lanes, jnp.where(invalid, Failure.BAD_VALUE, Failure.NONE), np.int32)
     progress = progress._replace(fault=progress.fault._replace(failure=failure))
     progress = _Trials(plan, arrays, given.schedule, given.times).advance(
-        progress, np.int64(design.trials), np.int64(2**62)
+        progress, jnp.array(design.trials), jnp.array(2**62)
     )
     outcome = read_outcome(plan, progress, arrays, design.trials, design.traced)
     results = jax.tree.map(lambda array: array[..., 0], (outcome.traces, outcome.ends, outcome.final))

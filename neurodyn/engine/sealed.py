@@ -1,7 +1,7 @@
 """Call our programs from inside the user's JAX code, whose 64-bit mode may be off.
 
-`our_settings` covers tracing, but `jax.jit` lowers a program after that context has ended, and then fails on our
-64-bit values. As one primitive, a call is traced and lowered under our settings whenever that happens.
+`our_settings` covers tracing, but `jax.jit` lowers a program after that context has ended, and then fails
+on our 64-bit values. As one primitive, a call is always traced and lowered under our settings.
 """
 
 from __future__ import annotations

@@ -26,7 +26,7 @@ def errors(check: Accuracy) -> Figure:
         raise InputError("the run recorded no variable to draw; name some under 'record'")
     figure, axes = panels(len(shown))
     for (dim, misses), ax in zip(shown.items(), axes, strict=True):
-        worst = sorted(misses, key=lambda key: -check.variables[key].error)[: len(COLOURS)]
+        worst = sorted(misses, key=lambda key: -check.variables[str(key)].error)[: len(COLOURS)]
         for key in (key for key in misses if key in worst and misses[key].max() > 0):
             values = misses[key].where(misses[key] > 0)
             ax.semilogy(misses[dim], values, linewidth=0.9, marker="." if values.size < 50 else "", label=key)
@@ -41,7 +41,7 @@ def errors(check: Accuracy) -> Figure:
 
 
 def fitted_traces(result: Fit) -> Figure:
-    """The data as dots and the fitted model as lines: a panel for each variable, with up to eight of its traces."""
+    """The data as dots and the fit as lines: a panel for each variable, with up to eight traces."""
     names = list(dict.fromkeys(one.variable for one in result.recordings))[:MOST_PANELS]
     figure, axes = panels(len(names), most_columns=2)
     for name, ax in zip(names, axes, strict=True):

@@ -1,4 +1,4 @@
-"""Equilibria, phase planes, continuation, gradients, fitting and the accuracy check, on Wilson and Cowan's model."""
+"""Equilibria, phase planes, continuation, gradients, fitting and accuracy, on Wilson and Cowan's model."""
 
 import contextlib
 import io
@@ -32,7 +32,9 @@ def rates(xp, E, I, tau=8, c1=16, P=1.25):
 
 def scipy_traces(values, method="DOP853", tolerance=1e-12):
     options = {"rtol": tolerance, "atol": tolerance / 100}
-    return solve_ivp(lambda t, y: rates(np, *y, *values), (0, TIMES[-1]), [0, 0], method, TIMES, **options).y.T
+    return solve_ivp(
+        lambda t, y: rates(np, *y, *values), (0, TIMES[-1]), [0, 0], method, TIMES, **options
+    ).y.T
 
 
 def diffrax_traces(values, adjoint):
@@ -89,7 +91,9 @@ def equilibria_and_plane():
         return plane.plot_fixed_point(**quiet)
 
     def peer(work):
-        return Contender("BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.002), check, 1)
+        return Contender(
+            "BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.002), check, 1
+        )
 
     yield Comparison(
         "Three equilibria and their stability",
@@ -107,7 +111,7 @@ def equilibria_and_plane():
 
 
 def folds():
-    """BrainPy looks for equilibria on a grid of values, so its folds are known only to that grid's spacing."""
+    """BrainPy looks for equilibria on a grid of values, and so places a fold only to the grid's spacing."""
 
     def at_fold(z):
         shifts = 1e-20j * np.eye(2)
@@ -123,7 +127,9 @@ def folds():
         return lambda: [fold.value for fold in nd.analysis.continuation(MODEL, "P", (0, 3), **options).folds]
 
     def on_grid(diagram):
-        values, counts = np.unique(diagram.plot_bifurcation(with_plot=False, with_return=True)[1], return_counts=True)
+        values, counts = np.unique(
+            diagram.plot_bifurcation(with_plot=False, with_return=True)[1], return_counts=True
+        )
         return values[counts > 1][[0, -1]]
 
     peer = brainpy_analysis("Bifurcation2D", on_grid, target_pars={"P": [0, 3]}, resolutions={"P": 0.01})
@@ -147,7 +153,9 @@ def gradient():
 
     def contender(label, traces, differentiate=jax.grad):
         compiled, values = jax.jit(differentiate(lambda values: loss(traces(values)))), jnp.asarray(TRUE)
-        return Contender(label, lambda: np.asarray(compiled(values)), lambda slopes: within(abs(slopes / exact - 1).max()))
+        return Contender(
+            label, lambda: np.asarray(compiled(values)), lambda slopes: within(abs(slopes / exact - 1).max())
+        )
 
     def ours(**options):
         protocol = {"duration": TIMES[-1], "record": {"variables": ["E.x"], "samples": len(TIMES)}}
@@ -155,7 +163,9 @@ def gradient():
         return lambda values: function(dict(zip(NAMES, values, strict=True))).traces["E.x"]
 
     def stepped(values):
-        integral = brainpy.odeint(lambda y, t, values: jnp.stack(rates(jnp, *y, *values)), method="rk4", dt=1.0)
+        integral = brainpy.odeint(
+            lambda y, t, values: jnp.stack(rates(jnp, *y, *values)), method="rk4", dt=1.0
+        )
         return jax.lax.scan(lambda y, t: (integral(y, t, values), y[0]), jnp.zeros(2), TIMES)[1]
 
     yield Comparison(
@@ -163,7 +173,9 @@ def gradient():
         contender("neurodyn, rk4, float32", ours(solver={"step": 1, "precision": "float32"})),
         [
             contender("BrainPy, rk4, float32", stepped),
-            contender("diffrax, forward", lambda v: diffrax_traces(v, diffrax.ForwardMode())[:, 0], jax.jacfwd),
+            contender(
+                "diffrax, forward", lambda v: diffrax_traces(v, diffrax.ForwardMode())[:, 0], jax.jacfwd
+            ),
         ],
         target=2,
         others=[contender("neurodyn, default solver", ours())],
@@ -175,7 +187,9 @@ def fitting():
     data = scipy_traces(TRUE) + np.random.default_rng(0).normal(0, 0.01, (len(TIMES), 2))
 
     def with_scipy(start, *options):
-        return optimize.least_squares(lambda v: (scipy_traces(v, *options) - data).ravel(), start, x_scale=start).x
+        return optimize.least_squares(
+            lambda v: (scipy_traces(v, *options) - data).ravel(), start, x_scale=start
+        ).x
 
     best = with_scipy(TRUE)
 
@@ -192,7 +206,9 @@ def fitting():
         def misses(values, _):
             return diffrax_traces(values, diffrax.ForwardMode()) - data
 
-        return optimistix.least_squares(misses, optimistix.LevenbergMarquardt(1e-3, 1e-3), start, throw=False).value
+        return optimistix.least_squares(
+            misses, optimistix.LevenbergMarquardt(1e-3, 1e-3), start, throw=False
+        ).value
 
     yield Comparison(
         "Three parameters fitted to noisy traces",
@@ -208,7 +224,10 @@ def fitting():
 
 def accuracy():
     """No peer has this check, so it is set beside the one run that it judges."""
-    options = {"protocol": {"duration": TIMES[-1], "record": {"samples": len(TIMES)}}, "solver": {"rtol": 1e-4}}
+    options = {
+        "protocol": {"duration": TIMES[-1], "record": {"samples": len(TIMES)}},
+        "solver": {"rtol": 1e-4},
+    }
 
     def run():
         return nd.simulate(MODEL, **options).traces["E.x"].values[0]
@@ -216,7 +235,11 @@ def accuracy():
     true = abs(run() - scipy_traces(TRUE)[:, 0]).max()
     yield Comparison(
         "The accuracy check",
-        Contender("neurodyn", lambda: nd.analysis.accuracy(MODEL, **options).errors["E.x"], lambda error: within(abs(error / true - 1))),
+        Contender(
+            "neurodyn",
+            lambda: nd.analysis.accuracy(MODEL, **options).errors["E.x"],
+            lambda error: within(abs(error / true - 1)),
+        ),
         [],
         others=[Contender("the run alone", run, lambda _: within(true))],
     )

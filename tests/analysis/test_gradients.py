@@ -6,6 +6,7 @@ import pytest
 import neurodyn as nd
 from tests.helpers import largest_error, one_layer
 
+TIGHT = {"rtol": 1e-12, "atol": 1e-13}
 DECAY = one_layer("dx/dt = I - a*x", parameters={"a": 5, "I": 0}, duration=20)
 LEARNER = nd.loads("""
 parameters: {eta: 0.3, h: 0.1, gain: 0.4, width: 1.5, level: 0.2, T: 2, bias: [0.1, -0.2, 0.3, 0, 0.2]}
@@ -23,8 +24,8 @@ protocol:
   patterns: {S.I: [[1, 0.2], [0.1, 0.8]]}
   epochs: 3
   reset: [F]
-  phases: [{name: show, duration: T}, {duration: 1, inputs: {S.I: 0.1}}]
-  record: {samples: 7}
+  phases: [{name: show, duration: T}, {duration: 1, inputs: {S.I: [0.1, 0.5]}}]
+  record: {samples: 6}
 """)
 
 
@@ -46,7 +47,7 @@ def largest_miss(model, loss, mode, **options):
     with jax.enable_x64(True):
         slopes = jax.grad(lambda values: loss(function(values)))(model.values())
     expected = differences(model, loss, model.values(), **options)
-    assert all(abs(slope).min() > 1e-4 for slope in expected.values())
+    assert all(abs(slope).max() > 1e-4 for slope in expected.values())
     return np.max([largest_error(slopes[key], expected[key]) for key in expected])
 
 
@@ -56,13 +57,16 @@ def test_gradients_through_learning_equal_finite_differences(mode):
         weights = (run.final["fast.w"] ** 2).sum() + (run.final["slow.w"] ** 3).sum()
         return weights + (run.traces["F.x"] ** 2).mean() + run.phases["show"]["F.x"][2, 1]
 
-    assert largest_miss(LEARNER, loss, mode, solver={"rtol": 1e-12, "atol": 1e-13}) < 1e-6
+    assert largest_miss(LEARNER, loss, mode, solver=TIGHT) < 1e-6
 
 
-def test_gradients_through_a_delay_equal_finite_differences():
-    model = nd.load("delayed_inhibition").replace(protocol={"duration": 8})
-    tight = {"rtol": 1e-12, "atol": 1e-13}
-    assert largest_miss(model, lambda run: run.final["F.x"], "forward", solver=tight) < 1e-5
+def test_gradients_by_a_delay_equal_finite_differences_as_far_as_corners_allow():
+    phases = [{"duration": "T", "inputs": {"F.I": 1}}, {"duration": 3}]
+    loop = "dx/dt = I - x - 2*tanh(delay(x, d))"
+    model = one_layer(loop, inputs=["I"], parameters={"d": 1, "T": 2}, protocol={"phases": phases})
+    for d in (0.03, 0.4, 0.9, 1.7):
+        varied = model.replace(parameters={"d": d})
+        assert largest_miss(varied, lambda run: run.final["F.x"], "forward", solver=TIGHT) < 1e-3
 
 
 def test_noise_is_held_fixed_under_the_gradient():

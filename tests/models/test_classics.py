@@ -71,7 +71,7 @@ def test_gated_dipole_overshoots_tires_and_rebounds():
     assert run.traces["OFF.output"].sel(time=slice(0, 350)).max() < 1e-8
     after = run.traces["OFF.output"].sel(time=slice(350, None))[0]
     t = after["time"].values - 350
-    # The transmitter recovers from 1/3 to 1/2 at the rate 2/50, and the cell follows it from 2/3 at the rate 1.
+    # The transmitter recovers from 1/3 to 1/2 at the rate 2/50, and the cell follows from 2/3 at 1.
     slow = 1 / 6 / (1 - 0.04)
     assert largest_error(after, np.maximum(slow * np.exp(-0.04 * t) - (slow + 1 / 6) * np.exp(-t), 0)) < 1e-6
     assert after.max() > 0.14
