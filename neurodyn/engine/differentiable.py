@@ -16,10 +16,10 @@ from jax.flatten_util import ravel_pytree
 from neurodyn.compilation import as_one_kernel, compile_for
 from neurodyn.engine import planning
 from neurodyn.engine.dependence import Dependence
+from neurodyn.engine.outcome import read_outcome
 from neurodyn.engine.pace import AdaptivePace, Rate, Verdict
 from neurodyn.engine.phase import PhaseSolver, Walk
 from neurodyn.engine.plan import Failure, Plan, Schedule
-from neurodyn.engine.single import read_outcome
 from neurodyn.engine.trials import TRIAL, Progress, Trials, starting_progress
 from neurodyn.network.moment import State
 
