@@ -70,7 +70,8 @@ def classics():
         ax.set(title=name)
         if name == "gated_dipole":
             nd.plot.traces(run, "OFF.output", ax=ax).set(ylabel="output")
-            ax.legend(["ON", "OFF"], frameon=False)
+            ax.text(200, 0.2, "ON", color=COLOURS[0])
+            ax.text(390, 0.07, "OFF", color=COLOURS[1])
     responses = nd.simulate("bcm").trials["cell.y"].values.reshape(-1, 4)
     ax = next(panels)
     ax.plot(responses)

@@ -73,6 +73,7 @@ def test_parameters_that_the_data_cannot_separate_have_no_error_bar():
     assert errors["tau"] < 0.1
 
 
+@pytest.mark.slow
 def test_a_weight_matrix_is_recovered_from_labelled_trials_with_gaps():
     weights = np.array([[0.2, -0.9], [0.7, 0.1]])
     model = one_layer(

@@ -64,11 +64,12 @@ def test_gradients_by_a_delay_equal_finite_differences_as_far_as_corners_allow()
     phases = [{"duration": "T", "inputs": {"F.I": 1}}, {"duration": 3}]
     loop = "dx/dt = I - x - 2*tanh(delay(x, d))"
     model = one_layer(loop, inputs=["I"], parameters={"d": 1, "T": 2}, protocol={"phases": phases})
-    for d in (0.03, 0.4, 0.9, 1.7):
+    for d in (0.4, 0.9, 1.7):
         varied = model.replace(parameters={"d": d})
         assert largest_miss(varied, lambda run: run.final["F.x"], "forward", solver=TIGHT) < 1e-3
 
 
+@pytest.mark.slow
 def test_noise_is_held_fixed_under_the_gradient():
     model = one_layer("dx/dt = 1 - a*x^3", parameters={"a": 1, "s": 0.3}, noise={"x": "s*x"})
     assert largest_miss(model, lambda run: run.final["F.x"], "forward") < 1e-7

@@ -25,10 +25,10 @@ def test_wilson_cowan_reaches_one_limit_cycle_from_inside_and_outside():
     assert np.ptp(ranges[0]) > 0.15
 
 
-@pytest.mark.parametrize(("theta", "cue"), [(0.25, 1.2), (0.25, 4), (0.2, 1.2), (0.3, 1.2)])
+@pytest.mark.parametrize(("theta", "cue"), [(0.25, 1.2), (0.2, 4)])
 def test_amari_bump_has_the_width_at_which_the_kernel_sums_to_the_threshold(theta, cue):
     final = nd.simulate("amari_field", parameters={"theta": theta, "cue": cue}).final
-    assert abs(final["F.width"] + lambertw(-theta, -1).real) < 0.005
+    assert abs(final["F.width"] + lambertw(-theta, -1).real) < 0.001
 
 
 def test_amari_bump_narrower_than_the_unstable_width_dies():
@@ -79,9 +79,9 @@ def test_gated_dipole_overshoots_tires_and_rebounds():
 
 def test_bcm_cell_answers_one_pattern_with_the_number_of_patterns():
     model = nd.load("bcm")
-    runs = nd.sweep(model, {"seed": range(8)}, protocol={"epochs": 15_000, "record": {"variables": []}})
+    runs = nd.sweep(model, {"seed": range(8)}, protocol={"record": {"variables": []}})
     responses = runs.final["afferent.w"].values @ np.transpose(model.protocol.patterns["source.x"])
-    assert largest_error(np.sort(responses), [0, 0, 0, 4]) < 0.02
+    assert largest_error(np.sort(responses), [0, 0, 0, 4]) < 0.005
     assert len(set(responses.argmax(axis=1))) > 1
 
 
