@@ -70,7 +70,8 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         len(job.start.history.get("starts", ())),
     )
     plan = {
-        "method": solver.method,
+        # With nothing to integrate, an implicit method would have no equation to solve.
+        "method": "tsit5" if solver.method == "stiff" and not system.derivatives else solver.method,
         "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",
         "recorded": tuple(system.recorded),
         "trials": room_for(setup.trials),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,11 +42,9 @@ class Layout:
 
     def store(self, array: Any) -> Any:
         """Cells with lanes, in stored form. A scalar stays one."""
-        return (
-            array[np.maximum(self.cells, 0)]
-            if self.stride and array.shape[:-1] == self.geometry.shape
-            else array
-        )
+        if self.stride and math.prod(array.shape[:-1]) == self.geometry.size:
+            return array.reshape(-1, array.shape[-1])[np.maximum(self.cells, 0)]
+        return array
 
     def unstore(self, array: Any) -> Any:
         return array[self.places] if self.stride and array.shape[:-1] == self.shape else array
@@ -55,5 +54,7 @@ class Layout:
 
     def filled(self, array: Any) -> Any:
         """A value for every stored cell."""
-        array = array.reshape(array.shape[-1:]) if array.size == array.shape[-1] else array
+        for shape in ((), self.shape):  # Axes of length 1 make no difference.
+            if math.prod(array.shape[:-1]) == math.prod(shape):
+                array = array.reshape(*shape, array.shape[-1])
         return jnp.broadcast_to(array, (*self.shape, array.shape[-1]))
