@@ -79,6 +79,9 @@ def _check_rule(formula: Formula, projection: str, values: Values, shapes: Shape
         if node.value in values.system.owner and math.prod(shapes[node.value]) > 1:
             remedy = "write pre.NAME or post.NAME, or reduce it in its layer"
             raise ExpressionError(f"'{node.value}' has a value per cell; {remedy}", node.offset)
+        if len(shapes[node.value]) > 2:
+            cause = f"'{node.value}' has more axes than w"
+            raise ExpressionError(f"shape mismatch: {cause}; give a number or a matrix", node.offset)
         return shapes[node.value]
 
     with at(formula.keys):
