@@ -194,6 +194,10 @@ def test_a_model_built_in_python_gets_the_same_checks_with_its_keys():
         one_layer("dx/dt = -x / tua", parameters={"tau": 1})
     with pytest.raises(nd.ModelError, match=r"^parameters\.a: entry \[1\] is not a finite number"):
         one_layer("dx/dt = -x", parameters={"a": np.array([1, np.nan])})
+    with pytest.raises(nd.ModelError, match=r"^parameters\.a: the array has masked entries"):
+        one_layer("dx/dt = -x", parameters={"a": np.ma.array([1, 2], mask=[0, 1])})
+    with pytest.raises(nd.ModelError, match=r"^parameters\.a\.1: unknown key '1'"):
+        one_layer("dx/dt = -x", parameters={"a": {1: 2}})
 
 
 def test_an_override_is_not_blamed_on_the_file_s_value(cli):

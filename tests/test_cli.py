@@ -148,6 +148,20 @@ sys.exit(", ".join({"jax", "pandas", "sklearn", "matplotlib", "xarray"} & set(sy
     assert child.returncode == 0, child.stderr
 
 
+def test_a_name_that_the_terminal_lacks_is_printed_as_an_escape(tmp_path):
+    (tmp_path / "decay.yaml").write_text(DECAY.replace("level", "τ"), "utf-8")
+    command = [sys.executable, "-m", "neurodyn", "show", tmp_path / "decay.yaml"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert rb"\u03c4 = " in subprocess.check_output(command, cwd=ROOT, env=environment)
+
+
+def test_a_figure_that_cannot_be_drawn_does_not_cost_the_run(cli):
+    Path("decay.yaml").write_text(DECAY + "figures: [{kind: overview, trial: 5}]")
+    status, out, _ = cli("run decay.yaml")
+    assert (status, out.splitlines()[-1]) == (2, f"Wrote {Path('results/decay')}: run.nc")
+    assert "F.x" in nd.open_run("results/decay").final
+
+
 def test_the_script_is_neurodyn_run_from_any_folder(tmp_path):
     environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache"), "PYTHONPATH": ""}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import sys
 
@@ -37,6 +38,8 @@ app.command()(cluster.cluster)
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with status 2 and a failed run with 1."""
     os.environ.setdefault("MPLBACKEND", "agg")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot take a name such as τ.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="neurodyn")
     except NeurodynError as error:

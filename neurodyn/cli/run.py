@@ -41,10 +41,13 @@ def run(
         result.save(folder / "run.nc")
     print(f"{job.model.name}: {job.setup.trials} trial(s) in {seconds:.1f} s ({result.describe()[0][1]})")
     print(final_values(result))
-    for request in job.model.analyses:
-        print(_fulfil(ANALYSES, request, result))
-    names = ["run.nc", *(draw_figures(result, folder) if figures else ())]
-    print(f"Wrote {folder}: {', '.join(names)}")
+    names = ["run.nc"]
+    try:
+        for request in job.model.analyses:
+            print(_fulfil(ANALYSES, request, result))
+        names += draw_figures(result, folder) if figures else ()
+    finally:  # The run is safe, even if something asked of it cannot be done.
+        print(f"Wrote {folder}: {', '.join(names)}")
 
 
 def _fulfil(offers: Any, request: dict[str, Any], result: Run) -> Any:

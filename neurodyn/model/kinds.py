@@ -141,10 +141,9 @@ def is_sparse(value: Any) -> bool:
 
 
 def _read_file(value: Mapping[str, Any], keys: Keys) -> Any:
-    for key in value.keys() - {"file"}:
-        raise fault(
-            f"unknown key '{key}'; a value is a number, a list, an expression or 'file: PATH'", (*keys, key)
-        )
+    for key in (str(key) for key in value if key != "file"):
+        remedy = "a value is a number, a list, an expression or 'file: PATH'"
+        raise fault(f"unknown key '{key}'; {remedy}", (*keys, key))
     # Backslashes, so that a model written on Windows runs anywhere.
     path = FOLDER.get() / TEXT.convert(value.get("file"), (*keys, "file")).replace("\\", "/")
     from neurodyn.tables import read_array, read_sparse
@@ -193,6 +192,8 @@ def _convert_value(value: Any, keys: Keys) -> Any:
         return matrix
     if not (_is_list(value) or hasattr(value, "__array__")):
         raise _expected("a number, a list, an expression or 'file: PATH'", value, keys)
+    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+        raise fault("the array has masked entries; fill them in", keys, 0)
     if _holds_text(value):
         return _as_expression(value, keys)
     try:
