@@ -118,6 +118,13 @@ def test_a_bad_option_gives_its_cause_and_leaves_nothing(cli, command, message):
     assert not list(Path().glob("results/*"))
 
 
+@pytest.mark.parametrize("name", ["status", "code", "time"])
+def test_a_parameter_named_like_a_label_of_the_results_is_not_swept(cli, name):
+    Path("decay.yaml").write_text(DECAY.replace("level", name))
+    status, _, err = cli(f"sweep decay.yaml --over {name}=1,2")
+    assert (status, "rename the parameter" in err) == (2, True)
+
+
 def test_check_and_show(cli):
     status, out, _ = cli("check decay.yaml")
     assert (status, out.startswith("decay.yaml: ok"), "2 cell" in out) == (0, True, True)

@@ -108,7 +108,7 @@ class Grid:
                 raise ModelError(
                     f"sweep: the model has no parameter '{key}'; {suggest(str(key), [*system.parameters, 'seed'])}"
                 )
-            if key in RESULT_LABELS and key != "duration":
+            if key in (*RESULT_LABELS, "status", "code") and key != "duration":
                 raise ModelError(f"sweep: '{key}' is also a label of the results; rename the parameter")
             for cause in setup.structural.intersection(setup.random if key == "seed" else [key]):
                 slots = [
