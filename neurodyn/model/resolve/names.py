@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from neurodyn.equations.tree import Node, name, number
@@ -41,14 +42,18 @@ def constants(system: System) -> dict[str, Node]:
     return {"pi": number(math.pi), **named(system.parameters)}
 
 
+def spellings(keys: Sequence[str]) -> dict[str, str]:
+    """Each name under itself and, where that is unambiguous, without its layer."""
+    counts = Counter(key.rpartition(".")[2] for key in keys)
+    short = {key.rpartition(".")[2]: key for key in keys}
+    return {text: key for text, key in short.items() if counts[text] == 1} | {key: key for key in keys}
+
+
 def whole_model_scope(system: System, extra: Mapping[str, Node] | None = None) -> Scope:
     """For conditions and summaries. A variable may go without its layer where that is unambiguous."""
     qualified = [*system.observable, *(f"{layer}.{key}" for layer in system.layers for key in COORDINATES)]
-    short: dict[str, list[str]] = {}
-    for key in qualified:
-        short.setdefault(key.rpartition(".")[2], []).append(key)
-    unique = {key: name(found[0]) for key, found in short.items() if len(found) == 1}
-    names = {**unique, **named(qualified), **constants(system), "t": name("t"), **(extra or {})}
+    variables = {text: name(key) for text, key in spellings(qualified).items()}
+    names = {**variables, **constants(system), "t": name("t"), **(extra or {})}
     return Scope(names, system.functions, ("[]",))
 
 

@@ -10,7 +10,7 @@ from neurodyn.errors import suggest
 from neurodyn.model.kinds import Keys, fault
 from neurodyn.model.parts import Phase, Protocol, Series
 from neurodyn.model.resolve.builder import Builder
-from neurodyn.model.resolve.names import find_variable
+from neurodyn.model.resolve.names import find_variable, spellings
 from neurodyn.model.scope import named
 from neurodyn.model.system import COORDINATES, Formula, Slot, Stage, System
 
@@ -34,9 +34,10 @@ def add_protocol(builder: Builder, protocol: Protocol) -> None:
 
 def _by_input(system: System, given: Mapping[str, Any] | None, keys: Keys) -> Iterator[tuple[str, Any, Keys]]:
     """Each entry under its input's full name, with its place."""
+    known = spellings(system.inputs)
     written: dict[str, str] = {}
     for text, value in (given or {}).items():
-        key = find_variable(system, text, (*keys, text, ""), system.inputs)
+        key = known.get(text) or find_variable(system, text, (*keys, text, ""), system.inputs)
         if key in written:
             raise fault(f"'{text}' and '{written[key]}' are the same input; remove one", (*keys, text))
         written[key] = text
