@@ -69,7 +69,7 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         lag / (solver.step or np.inf) + 8,
         len(job.start.history.get("starts", ())),
     )
-    plan = {
+    plan: dict[str, Any] = {
         # With nothing to integrate, an implicit method would have no equation to solve.
         "method": "tsit5" if solver.method == "stiff" and not system.derivatives else solver.method,
         "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",
