@@ -113,7 +113,7 @@ def test_links_lead_somewhere(page):
     ids=["models", "commands", "python"],
 )
 def test_the_reference_is_complete(page, names):
-    text = text_of(ROOT / "docs" / page).replace("`nd.plot.", "`")
+    text = text_of(ROOT / "docs" / page)
     assert [name for name in names if name not in text] == []
 
 
