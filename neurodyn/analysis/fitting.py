@@ -6,7 +6,7 @@ import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -204,10 +204,14 @@ def fit(
     # JAX orders a dictionary by its keys.
     order = np.argsort(_flat(dict(sorted(shaped(np.arange(len(start))).items()))))
 
-    def predict(point: np.ndarray) -> list[np.ndarray]:
+    design, given = function.prepared(initial)
+    jacobian = engine.program(engine.jacobian, design, np.dtype(float), function.platform)
+
+    @lru_cache(maxsize=1)  # The search begins, and mostly ends, at a point that is asked for again.
+    def predict(point: tuple[float, ...]) -> list[np.ndarray]:
         """For each recording, rows of the derivatives by each number, and then one of the model's values."""
         with our_settings():
-            results, slopes = function.run(engine.jacobian, shaped(point * scale), np.dtype(float))
+            results, slopes = jacobian(given, shaped(np.array(point) * scale))
         tables = {
             key: np.concatenate([np.asarray(slopes[0][key])[order], np.asarray(results[0][key])[None]])
             for key in results[0]
@@ -218,7 +222,7 @@ def fit(
         ]
 
     def linearise(point: np.ndarray) -> np.ndarray:
-        matrix = np.hstack(predict(point)).T * np.append(scale, 1)
+        matrix = np.hstack(predict(tuple(point))).T * np.append(scale, 1)
         matrix[:, -1] -= observed
         return matrix * weights[:, None]  # type: ignore[no-any-return]
 
@@ -236,5 +240,5 @@ def fit(
     plain = [
         {key: value if value.ndim else float(value) for key, value in shaped(flat).items()} for flat in groups
     ]
-    fitted = [rows[-1] for rows in predict(minimum.point)]
+    fitted = [rows[-1] for rows in predict(tuple(minimum.point))]
     return Fit(plain[0], plain[1], plain[2], minimum.converged, minimum.steps, recordings, fitted, job)

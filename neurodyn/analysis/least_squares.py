@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import equinox as eqx
+import jax
 import jax.numpy as jnp
 import lineax
 import numpy as np
@@ -33,12 +33,13 @@ def _information(triangle: Any) -> Any:
     return optimistix.FunctionInfo.ResidualJac(triangle[:, -1], lineax.MatrixLinearOperator(triangle[:, :-1]))
 
 
-@eqx.filter_jit
+@jax.jit
 def _judge(point: Any, trial: Any, here: Any, there: Any, state: Any) -> Any:
-    return _SEARCH.step(jnp.array(False), point, trial, _information(here), _information(there), state)
+    trust, accepted, _, state = _SEARCH.step(jnp.array(False), point, trial, _information(here), _information(there), state)
+    return trust, accepted, state
 
 
-@eqx.filter_jit
+@jax.jit
 def _stride(point: Any, here: Any, trust: Any) -> Any:
     model = _information(here)
     return _DESCENT.step(trust, _DESCENT.query(point, model, _DESCENT.init(point, model)))[0]
@@ -74,7 +75,7 @@ def minimise(
                 break
             trial = np.clip(point + np.asarray(_stride(point, free, trust)), *box)
             there = triangle_at(trial)
-            trust, accepted, _, state = _judge(point, trial, here, there, state)
+            trust, accepted, state = _judge(point, trial, here, there, state)
             trust = np.asarray(trust)
             if accepted and there[:, -1] @ there[:, -1] < loss:
                 point, here = trial, there

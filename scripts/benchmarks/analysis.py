@@ -53,7 +53,7 @@ def diffrax_traces(values, adjoint):
 
 
 def brainpy_analysis(kind, work, **options):
-    """BrainPy's analysers print as they go, and are made anew for each question."""
+    """BrainPy's analysers print as they go, need float64, and are made anew for each question."""
     import brainpy
 
     pair = [
@@ -62,7 +62,8 @@ def brainpy_analysis(kind, work, **options):
     ]
 
     def run():
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        quiet = io.StringIO()
+        with contextlib.redirect_stdout(quiet), contextlib.redirect_stderr(quiet), jax.enable_x64(True):
             window = {"E": list(WINDOW), "I": list(WINDOW)}
             return work(getattr(brainpy.analysis, kind)(pair, target_vars=window, **options))
 
@@ -92,7 +93,7 @@ def equilibria_and_plane():
 
     def peer(work):
         return Contender(
-            "BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.002), check, 1
+            "BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.001), check, 1
         )
 
     yield Comparison(
@@ -198,8 +199,8 @@ def fitting():
 
     def ours(solver):
         traces, free = {"E.x": data[:, 0], "I.x": data[:, 1]}, dict(zip(NAMES, GUESS, strict=True))
-        options = {"times": TIMES, "protocol": {"duration": TIMES[-1]}, "solver": solver}
-        return lambda: np.array([*nd.fit(MODEL, traces, free, **options).parameters.values()])
+        model = MODEL.replace(protocol={"duration": TIMES[-1]}, solver=solver)
+        return lambda: np.array([*nd.fit(model, traces, free, times=TIMES).parameters.values()])
 
     @jax.jit
     def by_hand(start):
@@ -212,7 +213,7 @@ def fitting():
 
     yield Comparison(
         "Three parameters fitted to noisy traces",
-        Contender("neurodyn, rtol 1e-5", ours({"rtol": 1e-5, "atol": 1e-7}), check),
+        Contender("neurodyn, rk4", ours({"step": 1}), check),
         [
             Contender("SciPy least_squares, LSODA", lambda: with_scipy(GUESS, "LSODA", 1e-6), check),
             Contender("diffrax and optimistix, by hand", lambda: np.asarray(by_hand(GUESS)), check),
