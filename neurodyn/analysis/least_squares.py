@@ -35,7 +35,9 @@ def _information(triangle: Any) -> Any:
 
 @jax.jit
 def _judge(point: Any, trial: Any, here: Any, there: Any, state: Any) -> Any:
-    trust, accepted, _, state = _SEARCH.step(jnp.array(False), point, trial, _information(here), _information(there), state)
+    trust, accepted, _, state = _SEARCH.step(
+        jnp.array(False), point, trial, _information(here), _information(there), state
+    )
     return trust, accepted, state
 
 

@@ -90,6 +90,11 @@ class _Trials(Trials):
             solver = _ScoutedSolver(
                 self.plan, solver.field, self.limits, solver.trace_place, solver.noise_keys
             )
+        if solver.method.implicit:  # Its usual loop over stages can be differentiated only backward.
+            implicit = solver.method.solver
+            solver.method.solver = dataclasses.replace(
+                implicit, scan_kind=None if self.plan.reverse else "lax"
+            )  # type: ignore[call-arg]
         if self.times is not None:
             solver.sample_time = lambda sample: lax.dynamic_slice_in_dim(self.times, sample[0], 1)
         return solver

@@ -72,7 +72,8 @@ def brainpy_analysis(kind, work, **options):
 
 def scipy_roots(side=4):
     starts = itertools.product(np.linspace(*WINDOW, side), repeat=2)
-    tries = [optimize.root(lambda y: rates(np, *y, P=1), start) for start in starts]
+    with np.errstate(over="ignore"):
+        tries = [optimize.root(lambda y: rates(np, *y, P=1), start) for start in starts]
     return np.unique([one.x.round(7) for one in tries if one.success], axis=0)
 
 
@@ -84,16 +85,16 @@ def equilibria_and_plane():
         return within(abs(np.sort(points, axis=0) - exact).max() if len(points) == 3 else np.inf)
 
     def fixed_points(plane):
-        return plane.plot_fixed_point(select_candidates="aux_rank", **quiet)
+        return plane.plot_fixed_point(select_candidates="aux_rank", tol_aux=1e-11, **quiet)
 
     def whole_plane(plane):
         plane.plot_vector_field(**quiet)
         plane.plot_nullcline(**quiet)
-        return plane.plot_fixed_point(**quiet)
+        return plane.plot_fixed_point(tol_aux=1e-11, **quiet)
 
     def peer(work):
         return Contender(
-            "BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.001), check, 1
+            "BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.002), check, 1
         )
 
     yield Comparison(
@@ -129,7 +130,7 @@ def folds():
 
     def on_grid(diagram):
         values, counts = np.unique(
-            diagram.plot_bifurcation(with_plot=False, with_return=True)[1], return_counts=True
+            diagram.plot_bifurcation(with_plot=False, with_return=True, num_rank=6)[1], return_counts=True
         )
         return values[counts > 1][[0, -1]]
 

@@ -70,6 +70,13 @@ def test_gradients_by_a_delay_equal_finite_differences_as_far_as_corners_allow()
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("mode", ["forward", "reverse"])
+def test_the_stiff_method_is_differentiated(mode):
+    model = one_layer("1e-4*dx/dt = a*y - x\ndy/dt = 1 - x", parameters={"a": 2}, solver={"method": "stiff"})
+    assert largest_miss(model, lambda run: run.final["F.y"], mode) < 1e-5
+
+
+@pytest.mark.slow
 def test_noise_is_held_fixed_under_the_gradient():
     model = one_layer("dx/dt = 1 - a*x^3", parameters={"a": 1, "s": 0.3}, noise={"x": "s*x"})
     assert largest_miss(model, lambda run: run.final["F.x"], "forward") < 1e-7
