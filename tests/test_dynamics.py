@@ -256,3 +256,47 @@ def test_a_sampled_input_is_joined_by_lines_from_its_phase_s_start(tmp_path):
     assert largest_error(runs.final["F.x"][:2], [[0.5, 5], [1, 2.5]]) < 1e-6
     with pytest.raises(nd.ModelError, match="less than the phase"):
         nd.simulate(model, parameters={"every": 0.05})
+
+
+def test_a_brief_pulse_is_not_lost_under_noise():
+    model = one_layer("dx/dt = 100 * (50 < t < 50.01)", noise={"x": 1e-6}, duration=100)
+    assert largest_error(nd.simulate(model).final["F.x"], 1) < 1e-4
+
+
+COMBINED = """
+parameters: {lag: 0.3, level: 0.8, sigma: 0.05}
+layers:
+  H:
+    hexagon: 1
+    inputs: [I]
+    equations: dx/dt = -x + I + near + 0.1 * delay(mean(x), lag)
+    NOISE
+projections:
+  near: {from: H.x, to: H, kernel: 0.05 * (distance == 1), delay: lag / 2}
+protocol:
+  trials: 2
+  phases:
+    - {name: rise, duration: 5, until: H.x > level, inputs: {H.I: (1 + index / 9) * (t > 0.1)}}
+    - {duration: 1}
+  record: {samples: 7, trials: all}
+"""
+
+
+@pytest.mark.parametrize(
+    ("noise", "solver"),
+    [
+        ("", None),
+        pytest.param("noise: {x: sigma * x}", None, marks=pytest.mark.slow),
+        pytest.param("", {"method": "stiff"}, marks=pytest.mark.slow),
+        pytest.param("", {"step": 0.01}, marks=pytest.mark.slow),
+        pytest.param("noise: {x: sigma}", {"step": 0.01, "precision": "float32"}, marks=pytest.mark.slow),
+    ],
+)
+def test_all_the_dynamics_together_are_the_same_side_by_side_as_alone(noise, solver):
+    model = nd.loads(COMBINED.replace("NOISE", noise))
+    over = {"lag": np.linspace(0.2, 0.5, 4), "level": [0.5, 0.8], "seed": range(4)}
+    runs = nd.sweep(model, over, solver=solver, workers=1).sel(lag=0.5, level=0.8, seed=3)
+    single = nd.simulate(model, parameters={"lag": 0.5}, seed=3, solver=solver)
+    assert 0.1 < single.phases["rise"]["duration"].min() < 2
+    assert largest_error(runs.trials["duration"], single.trials["duration"]) < 1e-6
+    assert largest_error(runs.traces["H.x"].fillna(-1), single.traces["H.x"].fillna(-1)) < 1e-6

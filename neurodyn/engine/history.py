@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from neurodyn.network.lanes import put, take
 
@@ -39,7 +39,16 @@ class History(NamedTuple):
         )
 
     def steps_after(self, time: Array) -> Array:
-        return (self.starts > time).sum(axis=0)
+        capacity = len(self.starts)
+        if capacity <= 256:
+            return (self.starts > time).sum(axis=0)
+        starts, time = lax.stop_gradient((self.starts, time))
+
+        def halve(round: Array, later: Array) -> Array:
+            more = jnp.minimum(later + (capacity >> round), capacity)
+            return jnp.where(take(starts, (self.steps - more) % capacity) > time, more, later)
+
+        return lax.fori_loop(0, capacity.bit_length(), halve, jnp.zeros_like(self.steps))
 
     def read(self, key: str, time: Array) -> Array:
         place = (self.steps - 1 - self.steps_after(time)) % len(self.starts)

@@ -85,8 +85,9 @@ class PhaseSolver:
         self.pace: Pace = choose_pace(plan, field, limits, self.duration, self.method.order)
         self.has_until = any(stage.until for stage in self.system.stages)
         # Under noise a path has no in-between, so a phase ends on the first step that meets its condition.
-        self.watches_switches = plan.pace == "adaptive" and bool(self.network.timing.switches)
-        self.finds_edges = (self.has_until and not self.system.noise) or self.watches_switches
+        self.locates_until = self.has_until and not self.system.noise
+        self.watches_switches = plan.pace != "fixed" and bool(self.network.timing.switches)
+        self.finds_edges = self.locates_until or self.watches_switches
         # Traced once, however many stages call it.
         self.cell_slopes = jax.jit(self.work_out_cell_slopes, inline=True)
         if not self.method.implicit:
@@ -233,7 +234,7 @@ class PhaseSolver:
         over = keep & self.is_over(t1, y1, history) if self.has_until else jnp.zeros_like(keep)
         if not self.finds_edges:
             return clock, keep, over
-        passed = over
+        passed = over & self.locates_until
         if self.watches_switches:
             for before, after in zip(self.field.switches(clock.t), self.field.switches(t1), strict=True):
                 passed |= clock.running & largest(before != after)
@@ -243,7 +244,7 @@ class PhaseSolver:
         over |= arrived & clock.edge_ends_phase
         edge = lax.stop_gradient(jnp.where(refused, t1, jnp.where(arrived, jnp.inf, clock.edge)))
         return (
-            clock._replace(edge=edge, edge_ends_phase=jnp.where(refused, over, clock.edge_ends_phase)),
+            clock._replace(edge=edge, edge_ends_phase=jnp.where(refused, over & self.locates_until, clock.edge_ends_phase)),
             keep,
             over,
         )

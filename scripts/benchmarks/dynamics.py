@@ -24,7 +24,7 @@ def final_x(model, **options):
 
 
 def noisy_sweep():
-    """Equal accuracy: the variance over all cells is within 1% of the closed form, at each tool's longest such step."""
+    """Equal accuracy: the variance over all cells is within 1% of the closed form."""
     import brainpy
     import brainpy.math as bm
 
