@@ -54,7 +54,7 @@ class Differentiable:
         plan = planning.make_plan(job, self.traced, reverse=True, trials=job.setup.trials)
         samples = plan.samples if times is None else len(self.sample_times) * bool(len(self.traced))  # type: ignore[arg-type]
         # A past that proves too short cannot be lengthened inside JAX, so one ordinary run measures it.
-        history = 4 * len(run_job(job).as_start().history["starts"]) if plan.history else 0
+        history = 4 * planning.room_for(len(run_job(job).as_start().history["starts"])) if plan.history else 0
         self.plan = dataclasses.replace(
             plan, reverse=False, samples=samples, history=history, traced_trials=len(self.traced)
         )

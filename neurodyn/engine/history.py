@@ -42,13 +42,13 @@ class History(NamedTuple):
         capacity = len(self.starts)
         if capacity <= 256:
             return (self.starts > time).sum(axis=0)
-        starts, time = lax.stop_gradient((self.starts, time))
+        starts, time, rounds = *lax.stop_gradient((self.starts, time)), capacity.bit_length()
 
         def halve(round: Array, later: Array) -> Array:
-            more = jnp.minimum(later + (capacity >> round), capacity)
+            more = jnp.minimum(later + (2 ** (rounds - 1) >> round), capacity)
             return jnp.where(take(starts, (self.steps - more) % capacity) > time, more, later)
 
-        return lax.fori_loop(0, capacity.bit_length(), halve, jnp.zeros_like(self.steps))
+        return lax.fori_loop(0, rounds, halve, jnp.zeros_like(self.steps))
 
     def read(self, key: str, time: Array) -> Array:
         place = (self.steps - 1 - self.steps_after(time)) % len(self.starts)

@@ -54,6 +54,8 @@ class Walk(NamedTuple):
     budget: Any
     solver_memory: Any = None
     pace_memory: Any = None
+    # The last step joins the history as the next begins. Were it written after the reads, XLA would copy the ring.
+    unstored: Any = None
 
 
 def loop(
@@ -142,7 +144,17 @@ class PhaseSolver:
 
     def run(self, walk: Walk) -> Walk:
         """Step until every lane has finished the phase or the budget of steps is spent."""
-        return loop(self.plan, lambda walk: walk.clock.running.any() & (walk.budget > 0), self.step, walk, 64)  # type: ignore[no-any-return]
+
+        def going(walk: Walk) -> Array:
+            return walk.clock.running.any() & (walk.budget > 0)
+
+        def stored(walk: Walk) -> Walk:
+            return walk._replace(history=walk.history.with_step(*walk.unstored), unstored=None) if walk.history else walk
+
+        if walk.history:
+            t, blank = walk.clock.t, {key: jnp.zeros_like(ring[0]) for key, ring in walk.history.values.items()}
+            walk = walk._replace(unstored=(t, t, blank, jnp.zeros(t.shape, bool)))
+        return stored(loop(self.plan, going, lambda walk: self.step(stored(walk)), walk, 64))
 
     def next_time(self, walk: Walk) -> Array:
         clock = walk.clock
@@ -211,14 +223,14 @@ class PhaseSolver:
             clock, keep, over = self.mind_edges(clock, keep, t1, y1, history)
             ended |= over
         failure = jnp.where(clock.running, verdict.failure, clock.failure)
-        traces = walk.traces
+        traces, unstored = walk.traces, None
         if self.plan.samples:
             sample, traces = self.take_samples(clock.sample, traces, keep, t0, t1, state_at, history)
             clock = clock._replace(sample=sample)
         if history:
             full = keep & history.would_forget(t1 - functools.reduce(jnp.maximum, self.lags.values()))
             failure = jnp.where(full, Failure.HISTORY_TOO_SHORT, failure)
-            history = history.with_step(t0, t1 - t0, self.delayed_values(t0, t1, state_at, history), keep)
+            unstored = t0, t1 - t0, self.delayed_values(t0, t1, state_at, history), keep
         if self.plan.pace != "fixed" or self.plan.clocks > 1 or self.finds_edges:
             y1, solver_memory, t1 = apart(choose)(keep, (y1, solver_memory, t1), (y0, walk.solver_memory, t0))
         clock = clock._replace(
@@ -227,7 +239,7 @@ class PhaseSolver:
             failure=failure.astype(np.int32),
             suspect=jnp.where(clock.running, verdict.suspect, clock.suspect).astype(np.int32),
         )
-        return Walk(clock, y1, history, traces, walk.budget - 1, solver_memory, verdict.memory)
+        return Walk(clock, y1, history, traces, walk.budget - 1, solver_memory, verdict.memory, unstored)
 
     def mind_edges(self, clock: Clock, keep: Array, t1: Array, y1: State, history: History | None) -> Any:
         """Refuse a step that passes an edge, and remember its end: `next_time` then closes in by halves."""
