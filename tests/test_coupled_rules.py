@@ -28,3 +28,16 @@ def test_a_rule_reads_the_weights_of_another_projection(rule, other, expected):
 def test_fixed_weights_are_not_offered():
     with pytest.raises(nd.ModelError, match=r"unknown name 'fast\.w'"):
         coupled({"learn": "dw/dt = fast.w"})
+
+
+def test_a_sum_of_other_weights_runs_over_their_own_sources():
+    model = nd.loads("""
+        layers:
+          One: {equations: x = 1}
+          F: {size: 3, equations: x = 1}
+        projections:
+          narrow: {from: One.x, to: F, weights: [1, 2, 3], after_trial: w = w}
+          wide: {from: F.x, to: F, weights: 0, after_trial: w = sum(narrow.w)}
+        protocol: {duration: 1}
+    """)
+    assert nd.simulate(model).weights("wide").tolist() == [[1] * 3, [2] * 3, [3] * 3]

@@ -265,3 +265,10 @@ def test_float32_is_float32_and_no_global_setting_changes(leaky):
 def test_runs_and_models_survive_pickling(leaky):
     run = pickle.loads(pickle.dumps(nd.simulate(leaky, parameters={"tau": 1})))
     assert nd.simulate(run.model).final.identical(run.final)
+
+
+def test_epochs_set_through_a_parameter_apply_to_other_patterns():
+    protocol = {"patterns": {"F.I": [1]}, "epochs": "passes"}
+    model = one_layer("dx/dt = I", inputs=["I"], parameters={"passes": 5}, protocol=protocol)
+    assert nd.simulate(model, patterns={"F.I": [1, 2]}).trials.sizes["trial"] == 2
+    assert nd.simulate(model, patterns={"F.I": [1, 2]}, parameters={"passes": 3}).trials.sizes["trial"] == 6

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from pathlib import Path
 
 from neurodyn.errors import ModelError, suggest
@@ -36,9 +37,17 @@ def load(model: str | Path) -> Model:
                 else suggest(path.stem, shipped())
             )
             raise ModelError(f"{str(model)[:200]}: no such file or shipped model; {hint}")
-        path = shipped()[str(model)]
+        return _read_once(shipped()[str(model)])
+    return _read(path)
+
+
+def _read(path: Path) -> Model:
     data, source = read_yaml(path)
     return Model.from_dict({"name": path.stem} | data, source)
+
+
+# A shipped model does not change, and reading it can take longer than running it.
+_read_once = cache(_read)
 
 
 def loads(text: str) -> Model:

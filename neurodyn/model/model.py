@@ -100,7 +100,7 @@ class Model:
     ) -> Model:
         """A copy with these parameters, these fields of the protocol and solver, and other fields whole.
 
-        New `patterns` are presented once, in order, unless `protocol` gives `order` or `epochs`.
+        New `patterns` are presented once, in order, unless this call also sets `order` or `epochs`.
         """
         changes = given(part(Protocol).convert(protocol, ("protocol",)))
         dropped = _ONE_PHASE if "phases" in changes else ("phases",) if "duration" in changes else ()
@@ -123,7 +123,9 @@ class Model:
             changes["patterns"] = patterns
         record = given(self.protocol.record) if self.protocol.record else {}
         if "patterns" in changes:
-            kept = {key: value for key, value in kept.items() if key not in ("order", "epochs", "trials")}
+            asked = bool(self.system.upstream(["repeats:"]) & set(parameters or ())) and self.system.patterned
+            dropped = ("order", "trials") if asked else ("order", "epochs", "trials")
+            kept = {key: value for key, value in kept.items() if key not in dropped}
         if changes.keys() & {"patterns", "order", "epochs", "trials"} and isinstance(
             record.get("trials"), tuple
         ):

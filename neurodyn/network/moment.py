@@ -44,6 +44,7 @@ class _RuleEvaluator(Evaluator):
     def __init__(self, moment: Moment, projection: str) -> None:
         network = moment.network
         self.moment, self.connection = moment, network.system.connections[projection]
+        self.other_weights = set(network.system.state) - network.system.owner.keys() - {f"{projection}.w"}
         self.sources = moment.arrays.get(f"sources:{projection}")
         present = None if self.sources is None else self.sources >= 0
         shape = network.shapes[f"{projection}.w"]
@@ -60,6 +61,9 @@ class _RuleEvaluator(Evaluator):
         )
 
     def compute(self, node: Node) -> Any:
+        if node.calls(*REDUCTIONS) and node.names & self.other_weights:
+            # Their rows are as long as their own source makes them, even if that is one cell.
+            return getattr(jnp, REDUCTIONS[node.value])(self.as_matrix(self(node.args[0])), axis=1, keepdims=True)
         if not node.calls("pre", "post"):
             return super().compute(node)
         key = node.args[0].value
