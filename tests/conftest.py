@@ -1,9 +1,13 @@
+import os
+
 import jax.monitoring
 import matplotlib
 import pytest
 
 from tests.command_line import cli  # noqa: F401
 
+# For the worker processes, whose BLAS threads would otherwise spin against each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 matplotlib.use("agg")
 _compiled = []
 jax.monitoring.register_event_duration_secs_listener(

@@ -267,3 +267,17 @@ def test_a_gpu_agrees_with_the_cpu_in_float32():
     cpu, gpu = (nd.sweep(model, {"seed": range(64)}, device=device, **options) for device in ("cpu", "gpu"))
     assert largest_error(gpu.final["F.x"], cpu.final["F.x"]) < 1e-5
     assert largest_error(nd.simulate(model, device="gpu", **options).final["F.x"], cpu.final["F.x"][0]) < 1e-5
+
+
+def test_summaries_over_time(decay):
+    summaries = {
+        "swing": "max_over_time(sum(x), 0.5) - min_over_time(sum(x))",
+        "share": "mean_over_time(x * exp(k*t) / max_over_time(amax(x)))",
+    }
+    k = np.linspace(1, 2, 70)
+    runs = nd.sweep(decay, {"k": k}, summaries=summaries)
+    assert largest_error(runs.summary["swing"], 3 * (np.exp(-k / 2) - np.exp(-k))) < 1e-7
+    assert largest_error(runs.summary["share"], [0.5, 1]) < 1e-7
+    assert not runs.traces
+    with pytest.raises(nd.ModelError, match="sweep's summaries"):
+        one_layer("dx/dt = max_over_time(x)")

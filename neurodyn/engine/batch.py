@@ -24,6 +24,7 @@ from neurodyn.engine.plan import Failure, Plan, Schedule
 from neurodyn.engine.sizing import choose_sizes
 from neurodyn.engine.summaries import Summaries
 from neurodyn.engine.trials import Progress, Trials, starting_progress
+from neurodyn.errors import InputError
 from neurodyn.model.validity import Validity
 from neurodyn.network.lanes import per_lane
 
@@ -41,6 +42,9 @@ class Batch:
         self.solver = dataclasses.replace(job.settled, max_steps=job.settled.max_steps or MAX_STEPS)
         self.summaries = Summaries(job.setup, summaries or {})
         self.traced = planning.traced_trials(job.setup, by_default=False)
+        self.keeps_traces = bool(len(self.traced))
+        if self.summaries.over_time:
+            self.traced = np.union1d(self.traced, [job.setup.trials - 1])
         self.seeded = "seed" in grid.names
         kept_network = job.start.network_seed is not None
         self.drawn = [
@@ -52,8 +56,10 @@ class Batch:
         self.varying = [*self.given, *values.downstream(self.given)]
         self.validity = Validity(job.setup, self.varying)
         self.keeps_all = not summaries
-        recorded = self.summaries.recorded(self.system.recorded if self.keeps_all or len(self.traced) else ())
+        recorded = self.summaries.recorded(self.system.recorded if self.keeps_all or self.keeps_traces else ())
         self.base = planning.make_plan(job, self.traced, recorded=recorded)
+        if self.summaries.over_time and (not recorded or self.base.samples < 2):
+            raise InputError("a summary over time needs a variable, and at least 2 'samples' under 'record'")
         timing = any(key.startswith(("duration:", "lag:", "interval:")) for key in self.varying)
         self.in_step = (
             self.base.pace == "fixed" and not timing and not any(s.until for s in self.system.stages)
@@ -75,6 +81,7 @@ class Batch:
             self.summaries.signature,
             tuple(shaping),
             self.keeps_all,
+            self.keeps_traces,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -89,7 +96,7 @@ class Batch:
                 + 24
             )
         traces = self.base.network.size(self.base.recorded) * len(self.traced) * self.base.samples
-        return 8 * (self.summaries.size + traces + 2)
+        return 8 * (self.summaries.size + traces * self.keeps_traces + 2)
 
     def run(self, runs: range, device: Any, workers: int) -> Chunk:
         lanes, capacity, _ = choose_sizes(self, device, workers)
@@ -185,14 +192,14 @@ class Batch:
             else {}
         )
         if not self.keeps_all:
-            outcome = outcome._replace(final={}, ends={})
+            outcome = outcome._replace(final={}, ends={}, traces=outcome.traces if self.keeps_traces else {})
         if not self.keeps_all or not any(stage.until for stage in self.system.stages):
             outcome = outcome._replace(durations=None)
         results = outcome._replace(summaries=summaries, trial_length=None).flattened()
         failed = progress.fault.failure != Failure.NONE
         results = {key: jnp.where(failed, jnp.nan, array) for key, array in results.items()}
         results |= {"failure": progress.fault.failure, "suspect": progress.fault.suspect}
-        results |= {"trial_length": outcome.trial_length} if len(self.traced) else {}
+        results |= {"trial_length": outcome.trial_length} if self.keeps_traces else {}
         return {
             key: jnp.moveaxis(jnp.broadcast_to(a, (*a.shape[:-1], lanes)), -1, 0)
             for key, a in results.items()

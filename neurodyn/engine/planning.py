@@ -60,8 +60,9 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
             f"the model has {network.size(system.derivatives)}; use the default, and make the fastest variables algebraic"
         )
     samples = setup.protocol.record.samples if setup.protocol.record else None
+    recorded = fields.get("recorded", tuple(system.recorded))
     if samples is None:
-        affordable = TRACE_VALUES // max(network.size(system.recorded) * len(traced), 1)
+        affordable = TRACE_VALUES // max(network.size(recorded) * len(traced), 1)
         samples = next((n for n in (DEFAULT_SAMPLES, 501, 201, 101, 51, 21) if n <= affordable), 11)
     lag = max((float(setup.values.arrays[f"lag:{key}"]) for key in system.delays), default=0)
     remembered = max(
@@ -73,12 +74,12 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         # With nothing to integrate, an implicit method would have no equation to solve.
         "method": "tsit5" if solver.method == "stiff" and not system.derivatives else solver.method,
         "pace": "fixed" if solver.step else "stable" if solver.method in FIXED_METHODS else "adaptive",
-        "recorded": tuple(system.recorded),
+        "recorded": recorded,
         "trials": room_for(setup.trials),
         "traced_trials": room_for(len(traced))
         if len(traced) > 1 and network.size(system.recorded) * samples < 1e5
         else len(traced),
-        "samples": samples * bool(len(traced) and system.recorded),
+        "samples": samples * bool(len(traced) and recorded),
         "history": 2 ** math.ceil(math.log2(remembered)) if system.delays else 0,
     }
     return Plan(network, **plan | fields)

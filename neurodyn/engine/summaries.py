@@ -17,6 +17,8 @@ from neurodyn.compilation import our_settings
 from neurodyn.engine.outcome import Outcome
 from neurodyn.engine.trials import TRIAL
 from neurodyn.equations.evaluate import Evaluator
+from neurodyn.equations.functions import OVER_TIME
+from neurodyn.equations.tree import Node
 from neurodyn.model.kinds import IDENTIFIER, TEXT, Kind, mapping_of
 from neurodyn.model.resolve import whole_model_scope
 from neurodyn.model.scope import named
@@ -30,7 +32,7 @@ _SUMMARIES = mapping_of(
 
 
 class Summaries:
-    """Each is an expression in the values at the end of a run, or a function from a dictionary of them to an array."""
+    """Each is an expression in a run's final values and last trial, or a function of a dictionary of those values."""
 
     def __init__(self, setup: Setup, asked: Mapping[str, Any]) -> None:
         self.setup, self.system = setup, setup.system
@@ -42,10 +44,13 @@ class Summaries:
         if len(asked) > len(self.functions):
             shapes = {f"{phase}.duration": () for phase in self.phases}
             scope = whole_model_scope(self.system, named(shapes))
+            scope.allowed += tuple(OVER_TIME)
             for key in (key for key in asked if key not in self.functions):
                 self.formulas[key] = Formula(scope.read(asked[key], ("summaries", key)), ("summaries", key))
                 self.size += math.prod(setup.free_shape(self.formulas[key], shapes))
         self.names = frozenset().union(*(formula.tree.names for formula in self.formulas.values()))
+        nodes = [node for formula in self.formulas.values() for node in formula.tree.walk()]
+        self.over_time = [node for node in nodes if node.calls(*OVER_TIME)]
         self.described: dict[str, Any] = {key: asked[key] for key in self.formulas}
         for key, function in self.functions.items():
             # Known by what it computes, since the same function may read variables that have changed.
@@ -65,9 +70,8 @@ class Summaries:
 
     def recorded(self, already: Iterable[str]) -> tuple[str, ...]:
         """What has to be recorded for the summaries' sake, with what is anyway."""
-        mentioned = [
-            key for key in self.system.observable if key in self.names and key not in self.system.state
-        ]
+        wanted = self.names.difference(self.system.state).union(*(node.names for node in self.over_time))
+        mentioned = [key for key in self.system.observable if key in wanted]
         return tuple(dict.fromkeys([*already, *mentioned, *(self.system.recorded if self.functions else ())]))
 
     def evaluate(
@@ -77,9 +81,24 @@ class Summaries:
         final = {key: table[-1] for key, table in outcome.ends[TRIAL].items()} | outcome.final
         times = {f"{phase}.duration": outcome.durations[-1, place] for phase, place in self.phases.items()}
         known = {**shared, **own, **final, **times, "t": outcome.durations[-1].sum()}
-        evaluate = Evaluator(
-            jnp, lambda key: self.setup.values.coordinate(key) if is_coordinate(key) else known[key]
-        )
+        evaluate = self.evaluator(known)
+        for node in reversed(self.over_time):  # Inner ones first.
+            evaluate.known[node] = self.reduce_over_time(node, known, evaluate, outcome)
         results = {key: evaluate(formula.tree) for key, formula in self.formulas.items()}
         results |= {key: function(dict(final)) for key, function in self.functions.items()}
         return {key: jnp.asarray(value, float) for key, value in results.items()}
+
+    def evaluator(self, known: Mapping[str, Array]) -> Evaluator:
+        return Evaluator(jnp, lambda key: self.setup.values.coordinate(key) if is_coordinate(key) else known[key])
+
+    def reduce_over_time(self, node: Node, known: Mapping[str, Array], at_end: Evaluator, outcome: Outcome) -> Array:
+        traces = {key: table[-1] for key, table in outcome.traces.items()}
+        times = jnp.linspace(0, outcome.trial_length, len(next(iter(traces.values()))))
+        since = at_end(node.args[1]) if node.args[1:] else 0
+
+        def at(t: Array, sample: Mapping[str, Array]) -> Array:
+            evaluate = self.evaluator({**known, **sample, "t": t})
+            evaluate.known.update((inner, at_end.known[inner]) for inner in self.over_time if inner in at_end.known)
+            return jnp.where((t >= since) & (t <= known["t"] * (1 + 1e-12)), evaluate(node.args[0]), jnp.nan)
+
+        return getattr(jnp, OVER_TIME[node.value])(jax.vmap(at)(times, traces), axis=0)

@@ -88,12 +88,13 @@ ELEMENTWISE: dict[str, Function] = {
 REDUCTIONS = {"sum": "sum", "mean": "mean", "amax": "max", "amin": "min"}
 MATRIX = ("cumsum", "transpose", "@")
 RANDOM = ("uniform", "normal")
+OVER_TIME = {"max_over_time": "nanmax", "min_over_time": "nanmin", "mean_over_time": "nanmean"}
 
 FUNCTIONS: dict[str, Function] = {
     **ELEMENTWISE,
     **dict.fromkeys([*REDUCTIONS, "cumsum", "transpose"], Function(1, 1)),
     **dict.fromkeys(["@", "delay", "bars"], Function(2, 2)),
     **dict.fromkeys(RANDOM, Function(2, 5)),
-    "normalize": Function(1, 2),
+    **dict.fromkeys(["normalize", *OVER_TIME], Function(1, 2)),
     "[]": Function(1, 100_000),
 }

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from neurodyn.equations.functions import FUNCTIONS, MATRIX, RANDOM, REDUCTIONS
+from neurodyn.equations.functions import FUNCTIONS, MATRIX, OVER_TIME, RANDOM, REDUCTIONS
 from neurodyn.equations.parser import parse_expression
 from neurodyn.equations.tree import MAX_DEPTH, MAX_NODES, ExpressionError, Node, call, name, number
 from neurodyn.errors import suggest
@@ -26,6 +26,7 @@ _MISPLACED = {
         "draw it in a parameter, 'initial' or a phase's 'inputs', or use 'noise'",
     ),
     **dict.fromkeys(MATRIX, "works on weights and parameters; to multiply by a matrix, add a projection"),
+    **dict.fromkeys(OVER_TIME, "looks back over a finished trial; use it in a sweep's summaries"),
     "bars": "makes patterns; use it under 'patterns'",
     "delay": "works in a layer's equations; give the delayed value a name there",
     "[]": "is a list, which cannot stand here; make it a parameter",
