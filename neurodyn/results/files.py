@@ -76,7 +76,7 @@ def save_run(run: Run, path: str | Path, overwrite: bool) -> None:
     groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION})
     # Built in memory, because HDF5 cannot recover from a full disk and may take the process with it.
     content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
-    with atomic_write(path, overwrite=overwrite) as partial, partial.open("wb") as file:
+    with content, atomic_write(path, overwrite=overwrite) as partial, partial.open("wb") as file:
         file.write(content)
         file.write(_SEAL + b"%08x" % zlib.crc32(content))
 
