@@ -22,6 +22,12 @@ def test_axes_of_length_one_make_no_difference(shape, layer):
     assert largest_error(nd.simulate(model).final["F.y"].values.ravel(), rates) < 1e-12
 
 
+def test_a_scalar_stays_a_scalar_in_a_hexagon_of_one_cell():
+    near = {"near": {"from": "F.x", "to": "F", "kernel": "1"}}
+    model = one_layer("dx/dt = y + 0*near; y = 2*a", hexagon=0, parameters={"a": 1}, projections=near)
+    assert largest_error(nd.simulate(model).final["F.x"], 2) < 1e-12
+
+
 def test_a_rule_refuses_an_array_with_more_axes_than_the_weights():
     projections = {"p": {"from": "F.x", "to": "F", "weights": 1, "learn": "dw/dt = sum(q) * w"}}
     with pytest.raises(nd.ModelError, match="'q' has more axes than w"):

@@ -42,7 +42,8 @@ class Layout:
 
     def store(self, array: Any) -> Any:
         """Cells with lanes, in stored form. A scalar stays one."""
-        if self.stride and math.prod(array.shape[:-1]) == self.geometry.size:
+        cells = array.shape[:-1]
+        if self.stride and (cells == self.geometry.shape or math.prod(cells) == self.geometry.size > 1):
             return array.reshape(-1, array.shape[-1])[np.maximum(self.cells, 0)]
         return array
 
