@@ -43,6 +43,7 @@ def eigenvalues(found: Equilibria, *, ax: Axes | None = None) -> Axes:
     low, high = min(ax.get_xlim()[0], 0), max(ax.get_xlim()[1], 0)
     low, high = min(low, -0.2 * high), max(1.1 * high, -0.1 * low)
     ax.axvspan(0, high, color="0.93", zorder=-1)
+    ax.locator_params(axis="x", nbins=5)
     ax.set(xlim=(low, high), xlabel="real part (growth rate)", ylabel="imaginary part")
     _legend(ax)
     return ax

@@ -90,7 +90,7 @@ def equilibria_and_plane():
     def whole_plane(plane):
         plane.plot_vector_field(**quiet)
         plane.plot_nullcline(**quiet)
-        return plane.plot_fixed_point(tol_aux=1e-11, **quiet)
+        return fixed_points(plane)
 
     def peer(work):
         return Contender(
