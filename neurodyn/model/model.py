@@ -103,7 +103,9 @@ class Model:
         New `patterns` are presented once, in order, unless this call also sets `order` or `epochs`.
         """
         changes = given(part(Protocol).convert(protocol, ("protocol",)))
-        dropped = _ONE_PHASE if "phases" in changes else ("phases",) if "duration" in changes else ()
+        dropped: tuple[str, ...] = (
+            _ONE_PHASE if "phases" in changes else ("phases",) if "duration" in changes else ()
+        )
         kept = {key: value for key, value in given(self.protocol).items() if key not in dropped}
         if "duration" in changes and len(self.protocol.phases or ()) == 1:
             only = given(self.protocol.phases[0]) | {
