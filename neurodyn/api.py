@@ -173,9 +173,7 @@ def plan_sweep(job: Job, over: Mapping[Any, Any], paired: bool, summaries: Mappi
     batch = Batch(job, grid, summaries)
     for key in batch.summaries.described.keys() & {"status", *grid.coordinates, *job.model.layers}:
         raise InputError(f"summaries: '{key}' already labels the results; choose another name")
-    refuse_unless_fits(
-        grid.size * batch.result_bytes, "keep only 'summaries', record less, or use fewer values"
-    )
+    refuse_unless_fits(grid.size * batch.result_bytes, "keep only 'summaries', record less, or use fewer values")
     return batch
 
 
@@ -190,8 +188,7 @@ def run_sweep(
 ) -> Run:
     grid = batch.grid
     workers, chunk_size = (
-        None if n is None else whole(1).convert(n, (k,))
-        for k, n in (("workers", workers), ("chunk_size", chunk_size))
+        None if n is None else whole(1).convert(n, (k,)) for k, n in (("workers", workers), ("chunk_size", chunk_size))
     )
     streams = local_streams("cpu" if client else device, cluster_streams(client) if client else workers)
     gathering = Gathering(batch)
@@ -199,9 +196,7 @@ def run_sweep(
     for runs, chunk in checkpoints.stored() if checkpoints else ():
         gathering.add(runs, chunk)
     chunks = gathering.missing(chunk_size or choose_sizes(batch, streams[0], len(streams)).chunk)
-    arriving = (
-        run_on_cluster(batch, chunks, client, device) if client else run_locally(batch, chunks, streams)
-    )
+    arriving = run_on_cluster(batch, chunks, client, device) if client else run_locally(batch, chunks, streams)
     with progress_bar(grid.size, "runs", progress) as report, closing(arriving):  # type: ignore[type-var]
         report(gathering.count)
         for runs, chunk in arriving:

@@ -59,12 +59,7 @@ def as_one_kernel(function: Function, wanted: bool = True) -> Function:
 
 
 def compile_for(
-    function: Callable[..., Any],
-    platform: str,
-    *,
-    one_kernel: bool = False,
-    threads: bool = True,
-    **options: Any,
+    function: Callable[..., Any], platform: str, *, one_kernel: bool = False, threads: bool = True, **options: Any
 ) -> Any:
     """`jax.jit` with our options. `one_kernel` says that the function uses `as_one_kernel` throughout.
 

@@ -19,9 +19,7 @@ def progress_bar(total: int, unit: str, show: bool | None) -> Iterator[Callable[
 
     def report(done: float) -> None:
         nonlocal bar
-        if bar is None and (
-            show or (show is None and done < total and time.monotonic() - began > PATIENCE_SECONDS)
-        ):
+        if bar is None and (show or (show is None and done < total and time.monotonic() - began > PATIENCE_SECONDS)):
             from tqdm import tqdm
 
             bar = tqdm(

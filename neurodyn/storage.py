@@ -58,9 +58,7 @@ def output_folder(requested: str | Path | None, name: str) -> Path:
     folder = Path("results" if requested is None else requested)
     try:
         if requested is not None and not is_vacant(folder):
-            raise InputError(
-                f"{folder} is not an empty folder; earlier results are kept, so choose another --out"
-            )
+            raise InputError(f"{folder} is not an empty folder; earlier results are kept, so choose another --out")
         folder.mkdir(parents=True, exist_ok=True)
         # Found out now, before a long run, and not when its result is ready.
         if not os.access(folder, os.W_OK):

@@ -251,9 +251,7 @@ class _Text:
                     cause = f"{cell[:40]!r} is not a finite number" if cell else "the cell is empty"
                     mixed = "," in cells[column] and line != written
                     error = self.fail(number, cause + " (the file has decimal commas)" * mixed, column)
-                    is_word = cell[:1].isalpha() and not (
-                        NUMBER.fullmatch(cell) or NOT_A_NAME.fullmatch(cell)
-                    )
+                    is_word = cell[:1].isalpha() and not (NUMBER.fullmatch(cell) or NOT_A_NAME.fullmatch(cell))
                     return TextColumnError(*error.args) if is_word and number == body[0][0] else error
         return InputError(f"{self.path}: cannot be read as a table of numbers; check its quotation marks")
 
@@ -276,7 +274,5 @@ def read_sparse(path: Path) -> Any:
     except InputError:
         raise
     except Exception as error:  # a damaged archive raises whatever the zip or array reader meets
-        raise InputError(
-            f"{path}: not a matrix saved by scipy.sparse.save_npz ({str(error)[:200]})"
-        ) from error
+        raise InputError(f"{path}: not a matrix saved by scipy.sparse.save_npz ({str(error)[:200]})") from error
     return matrix

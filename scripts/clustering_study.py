@@ -27,13 +27,10 @@ PARTS = {
 
 def main(
     data: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Folder of the data files. Default: download and cache."),
+        Path | None, typer.Option(metavar="DIR", help="Folder of the data files. Default: download and cache.")
     ] = None,
     out: Out = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="A small run, whose figures are not judged.")
-    ] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="A small run, whose figures are not judged.")] = False,
     only: Annotated[
         list[str] | None, typer.Option(metavar="PART", help=f"One of {', '.join(PARTS)}. May be repeated.")
     ] = None,

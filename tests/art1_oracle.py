@@ -23,9 +23,7 @@ class Outcome:
 
     @property
     def bottom_up(self):
-        return [
-            [self.L * bit / (self.L - 1 + sum(template)) for bit in template] for template in self.templates
-        ]
+        return [[self.L * bit / (self.L - 1 + sum(template)) for bit in template] for template in self.templates]
 
 
 def exact(number):

@@ -11,9 +11,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 matplotlib.use("agg")
 _compiled = []
 jax.monitoring.register_event_duration_secs_listener(
-    lambda event, duration, **_: (
-        _compiled.append(event) if event.endswith("backend_compile_duration") else None
-    )
+    lambda event, duration, **_: _compiled.append(event) if event.endswith("backend_compile_duration") else None
 )
 
 

@@ -5,9 +5,7 @@ import numpy as np
 import neurodyn as nd
 
 
-def one_layer(
-    equations, *, duration=1, parameters=None, protocol=None, solver=None, projections=None, **layer
-):
+def one_layer(equations, *, duration=1, parameters=None, protocol=None, solver=None, projections=None, **layer):
     """A model with one layer, F."""
     protocol = protocol or {}
     return nd.Model(

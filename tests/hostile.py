@@ -46,9 +46,7 @@ def outcomes(texts):
 def model(equations="dx/dt = -x", *, top="", layer="", projection="", protocol="duration: 1"):
     block = "".join(f"      {line}\n" for line in equations.split("\n"))
     projections = f"projections:\n  p: {{from: F.x, to: F, {projection}}}\n" if projection else ""
-    return (
-        f"{top}\nlayers:\n  F:\n    {layer}\n    equations: |\n{block}{projections}protocol: {{{protocol}}}\n"
-    )
+    return f"{top}\nlayers:\n  F:\n    {layer}\n    equations: |\n{block}{projections}protocol: {{{protocol}}}\n"
 
 
 def each(template, count, separator="\n"):
@@ -72,10 +70,7 @@ COSTLY = {
     "deepest allowed": (model(top="parameters:\n  a: " + "abs(" * 148 + "1" + ")" * 148), "ok"),
     "doubling functions": (model("dx/dt = f39(x)", top=DOUBLING), "too large"),
     "many large expressions": (model(each("y# = f11(1)", 5000), top=DOUBLING), "terms in all"),
-    "many shared subtrees": (
-        model(each("y# = " + "f0(" * 13 + "1" + ")" * 13, 2000), top=DOUBLING),
-        "terms in all",
-    ),
+    "many shared subtrees": (model(each("y# = " + "f0(" * 13 + "1" + ")" * 13, 2000), top=DOUBLING), "terms in all"),
     "chain of functions": (
         model("dx/dt = f0(x)", top="functions:\n" + each("  f#(x): f?(x)", 1999) + "\n  f1999(x): x"),
         "too large",
@@ -84,16 +79,10 @@ COSTLY = {
     "long chain": (model(each("y# = y?", 4000) + "\ny4000 = 1"), "ok"),
     "many variables": (model(each("y#=1", 20_000)), "variables"),
     "many names under a deep expression": (
-        model(
-            top="functions:\n"
-            + each(f"  g#(x): 1*[{each('a#', 9000, ',').replace('#', '')}]" + "+b" * 140, 4)
-        ),
+        model(top="functions:\n" + each(f"  g#(x): 1*[{each('a#', 9000, ',').replace('#', '')}]" + "+b" * 140, 4)),
         "ok",
     ),
-    "text among numbers": (
-        model(top="parameters:\n  a: [" + "b" * 100_000 + ", 1" * 5000 + "]"),
-        "at most 200",
-    ),
+    "text among numbers": (model(top="parameters:\n  a: [" + "b" * 100_000 + ", 1" * 5000 + "]"), "at most 200"),
     "many rules": (
         model(each("y# = 1", 4000))
         + "projections:\n"
@@ -124,23 +113,11 @@ COSTLY = {
     "huge random array": (model(top="parameters:\n  a: normal(0, 1, 1e6, 1e6)"), "exceed the limit"),
     "large random array": (model(top="parameters:\n  a: normal(0, 1, 2e4, 2e4)"), "memory"),
     "many large arrays": (model(top="parameters:\n" + each("  a#: uniform(0, 1, 2e7)", 2000)), "memory"),
-    "many large terms": (
-        model(layer="size: 2000000\n    initial: {x: " + each("#*index", 100, "+") + "}"),
-        "ok",
-    ),
-    "huge outer product": (
-        model(layer=MILLION, projection="weights: pre.index * post.index"),
-        "exceed the limit",
-    ),
+    "many large terms": (model(layer="size: 2000000\n    initial: {x: " + each("#*index", 100, "+") + "}"), "ok"),
+    "huge outer product": (model(layer=MILLION, projection="weights: pre.index * post.index"), "exceed the limit"),
     "huge distances": (model(layer=MILLION, projection="weights: distance"), "exceed the limit"),
-    "huge sum over sources": (
-        model(layer=MILLION, projection="weights: sum(post.index)"),
-        "exceed the limit",
-    ),
-    "huge sum over targets": (
-        model(layer=MILLION, projection="weights: cumsum(pre.index)"),
-        "exceed the limit",
-    ),
+    "huge sum over sources": (model(layer=MILLION, projection="weights: sum(post.index)"), "exceed the limit"),
+    "huge sum over targets": (model(layer=MILLION, projection="weights: cumsum(pre.index)"), "exceed the limit"),
     "huge rule": (model(layer=MILLION, projection="weights: 0, learn: dw/dt = 1"), "exceed the limit"),
     "huge wiring": (model(layer=MILLION, projection="weights: 1, probability: 0.5"), "exceed the limit"),
     "huge size of a random array": (

@@ -85,10 +85,7 @@ class RandomModel:
         rng, cells = self.rng, self.layers[layer]
         if depth == 0:
             return self.atom(layer)
-        (text, value), (other_text, other) = (
-            self.expression(layer, depth - 1),
-            self.expression(layer, depth - 1),
-        )
+        (text, value), (other_text, other) = (self.expression(layer, depth - 1), self.expression(layer, depth - 1))
         if rng.random() < 0.3:
             form, function = rng.choice(list(UNARY.items()))
             return form.format(text), lambda v: function(value(v))
@@ -107,19 +104,14 @@ class RandomModel:
             self.description["parameters"][name] = array
             return name, lambda v: array.ravel()
         if choice < 0.25:
-            (other, its), (name, reduce) = (
-                rng.choice(list(self.layers.items())),
-                rng.choice([*REDUCTIONS.items()]),
-            )
+            (other, its), (name, reduce) = (rng.choice(list(self.layers.items())), rng.choice([*REDUCTIONS.items()]))
             key = f"{other}.{rng.choice(its.variables)}"
             return f"{name}({key})", lambda v: reduce(v[key] * np.ones(its.size))
         if choice < 0.35:
             places = {"index": np.arange(cells.size), "row": cells.row, "col": cells.col}
             name = rng.choice(list(places))
             return f"({name} / 4)", lambda v: places[name] / 4
-        alike = [
-            name for name, other in self.layers.items() if other.shape in (cells.shape, (), (1,), (1, 1))
-        ]
+        alike = [name for name, other in self.layers.items() if other.shape in (cells.shape, (), (1,), (1, 1))]
         variables = [f"{name}.{key}" for name in alike for key in self.layers[name].variables]
         key = rng.choice([*variables, *self.scalars, *self.arriving[layer], "a", "b", "t"])
         return key.removeprefix(f"{layer}."), lambda v: v[key]
@@ -130,9 +122,7 @@ class RandomModel:
             if self.rng.random() < 0.8:
                 cells.variables.append("x")
                 start = self.array(*cells.shape)
-                written, value = self.rng.choice(
-                    [(start, lambda a, start=start: start.ravel()), ("a", float)]
-                )
+                written, value = self.rng.choice([(start, lambda a, start=start: start.ravel()), ("a", float)])
                 self.description["layers"][name]["initial"] = {"x": written}
                 self.initial[f"{name}.x"] = lambda a, value=value, n=cells.size: value(a) * np.ones(n)
         for name, cells in self.layers.items():
@@ -224,11 +214,7 @@ class RandomModel:
             duration, length = rng.choice([(0.5, lambda a: 0.5), ("a", float)])
             phases.append({"duration": duration, "inputs": {f"{name}.I": text} if given else {}})
             self.phases.append((length, {f"{name}.I": value} if given else {}))
-        self.description["protocol"] = {
-            "phases": phases,
-            "patterns": {f"{shown}.I": rows},
-            "reset": self.reset,
-        }
+        self.description["protocol"] = {"phases": phases, "patterns": {f"{shown}.I": rows}, "reset": self.reset}
 
     def solve(self, a):
         state, ends = {key: value(a) for key, value in self.initial.items()}, []

@@ -70,12 +70,7 @@ MISTAKES = {
     "duplicate variable": ("rate = gain", "§x = gain", "'x' is defined twice", "rename"),
     "duplicate input": (PATTERNS, f"{PATTERNS}\n    §I: 1", "are the same input", "remove one"),
     "missing key": ("  drive:\n    from: G.y\n", "  §drive:\n", "'from' is missing", "Give the source"),
-    "no weights": (
-        f"drive:\n    from: G.y\n    to: E\n    {WEIGHTS}",
-        "§drive: {from: G.y, to: E}",
-        "no",
-        "give",
-    ),
+    "no weights": (f"drive:\n    from: G.y\n    to: E\n    {WEIGHTS}", "§drive: {from: G.y, to: E}", "no", "give"),
     "no duration": (f"protocol:\n  {DURATION}", "§protocol:", "say how long to run", "'duration'"),
     "shadowing": ("rate = gain", "§tau = gain", "would shadow the parameter", "rename"),
     "reserved name": ("tau: 2", "tau: 2\n  §t: 1", "'t' is reserved", "choose another"),
@@ -87,12 +82,7 @@ MISTAKES = {
     "layers of two sizes": ("mean(E.rate)", "§E.rate", "shape mismatch: 'E.rate' has 3 values", "sum()"),
     "parameter's shape": ("-y +", "-y*§gain +", "'gain' has 3 values, but G is a ring of 4", "match"),
     "weights' shape": (WEIGHTS, "weights: §[[1, 2], [3, 4]]", "expected 3 x 4 values", "one row per target"),
-    "patterns' shape": (
-        PATTERNS,
-        "§[[1, 0], [0, 1]]",
-        "expected 3 values in each row",
-        "one row per pattern",
-    ),
+    "patterns' shape": (PATTERNS, "§[[1, 0], [0, 1]]", "expected 3 values in each row", "one row per pattern"),
     "ragged rows": (PATTERNS, "§[[1, 0, 1], [0, 1]]", "differ in length", "make them equal"),
     "kernel between shapes": (WEIGHTS, "kernel: §distance < 2", "layers of one shape", "use 'weights'"),
     "cycle": ("rate = gain * f(x)", "rate = §f(z)\n      z = rate", "E.rate needs E.z needs E.rate", "break"),
@@ -123,12 +113,7 @@ MISTAKES = {
     "two documents": ("protocol:", "§---\nprotocol:", "a file holds one model", "remove the '---'"),
     "half a character": ("Good", r'§"\ud800"', "half a character", "write the character"),
     "deep lists": ("tau: 2", "tau: " + "[" * 19 + "§" + "[" * 5000, "nested more than 20", "fewer"),
-    "deep brackets": (
-        "-y +",
-        "(" * 151 + "§" + "(" * 50 + "y" + ")" * 201 + "+",
-        "more than 150",
-        "split it",
-    ),
+    "deep brackets": ("-y +", "(" * 151 + "§" + "(" * 50 + "y" + ")" * 201 + "+", "more than 150", "split it"),
     "huge layer": ("ring: 4", "ring: §1e12", "more than the limit of 20,000,000", "use fewer"),
     "huge file": ("name: Good", "§name: " + "x" * 500_000, "larger than 500 kB", "'file:'"),
     "constraint": ("name: Good", "constraints: [§tau < 1]", "tau < 1 fails with tau = 2", "change"),
@@ -203,9 +188,7 @@ def test_a_model_built_in_python_gets_the_same_checks_with_its_keys():
 def test_an_override_is_not_blamed_on_the_file_s_value(cli):
     Path("model.yaml").write_text(GOOD)
     assert cli("run model.yaml --set tau=2*gian").err.startswith("parameters.tau: unknown name 'gian'")
-    assert cli("run model.yaml --set gain=[1,2]").err.startswith(
-        "model.yaml:13:14: layers.E.equations: shape"
-    )
+    assert cli("run model.yaml --set gain=[1,2]").err.startswith("model.yaml:13:14: layers.E.equations: shape")
 
 
 GROWING = """

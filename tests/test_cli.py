@@ -228,8 +228,7 @@ def test_the_forms_of_over(text, values):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["0.1:0.5", "3:1", "0:1:0", "0:1:0.1", "0:1:", "1:2:3:4", "a,b", "1,,2", "nan", "0:inf:3", "0:1e30"],
+    "text", ["0.1:0.5", "3:1", "0:1:0", "0:1:0.1", "0:1:", "1:2:3:4", "a,b", "1,,2", "nan", "0:inf:3", "0:1e30"]
 )
 def test_other_forms_are_refused(text):
     with pytest.raises(nd.InputError, match="expected a:b:n"):

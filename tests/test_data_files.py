@@ -76,9 +76,7 @@ def test_weights_patterns_and_series_as_people_save_them_are_the_clean_numbers(t
 
 
 def test_a_fault_in_a_table_is_placed_in_both_files(tmp_path):
-    with pytest.raises(
-        nd.ModelError, match=r"model\.yaml:13:21: .*numbers\.csv: row 1, column 1: the cell is empty"
-    ):
+    with pytest.raises(nd.ModelError, match=r"model\.yaml:13:21: .*numbers\.csv: row 1, column 1: the cell is empty"):
         loaded(tmp_path, MODEL.encode(), ",0,1\n0,1,1\n0,0,1\n")  # Not the heading that pandas writes.
 
 

@@ -71,9 +71,7 @@ def test_python_examples_run(page, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("_beside_its_files")
-@pytest.mark.parametrize(
-    "page", [ROOT / "docs/tutorial.md", ROOT / "docs/cli.md"], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [ROOT / "docs/tutorial.md", ROOT / "docs/cli.md"], ids=lambda page: page.name)
 def test_commands_run(page):
     for line in filter(None, "".join(blocks(page, "sh")).splitlines()):
         subprocess.run(
@@ -119,9 +117,7 @@ def test_the_reference_is_complete(page, names):
 
 def modules_with_examples():
     paths = sorted(path for path in ROOT.glob("neurodyn/**/*.py") if ">>> " in path.read_text("utf-8"))
-    names = [
-        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for path in paths
-    ]
+    names = [".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for path in paths]
     return [pytest.param(name, marks=[pytest.mark.slow] * (".analysis" in name)) for name in names]
 
 

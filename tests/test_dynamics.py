@@ -56,9 +56,7 @@ def test_noise_follows_the_seed_alike_in_a_sweep_and_differs_between_trials_and_
 
 def delayed_decay(t, lag):
     """The solution of dx/dt = -x(t - lag) with x = 1 before the start."""
-    return sum(
-        (-1) ** n * max(t - (n - 1) * lag, 0) ** n / math.factorial(n) for n in range(int(t / lag) + 2)
-    )
+    return sum((-1) ** n * max(t - (n - 1) * lag, 0) ** n / math.factorial(n) for n in range(int(t / lag) + 2))
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +77,7 @@ def test_delays_can_be_swept_and_sit_on_projections():
     )
     lags = [0.3, 0.77, 1.5, 5]
     runs = nd.sweep(model, {"d": lags})
-    assert (
-        largest_error(runs.final["F.x"], np.outer([delayed_decay(4, lag) for lag in lags], range(7))) < 1e-6
-    )
+    assert largest_error(runs.final["F.x"], np.outer([delayed_decay(4, lag) for lag in lags], range(7))) < 1e-6
 
 
 def test_the_past_carries_over_trials_and_saved_runs_but_not_a_reset(lagging, tmp_path):
@@ -96,9 +92,7 @@ def test_the_past_carries_over_trials_and_saved_runs_but_not_a_reset(lagging, tm
 def test_a_long_delay_of_a_fast_signal_and_a_brief_pulse_arrive_whole():
     phases = [{"duration": 1}, {"duration": 0.01, "inputs": {"F.I": 100}}, {"duration": 18.99}]
     equations = "du/dt = 30*v; dv/dt = -30*u; late = delay(u, 15); dx/dt = delay(I, 15)"
-    final = nd.simulate(
-        one_layer(equations, inputs=["I"], initial={"u": 1}, protocol={"phases": phases})
-    ).final
+    final = nd.simulate(one_layer(equations, inputs=["I"], initial={"u": 1}, protocol={"phases": phases})).final
     assert largest_error(final["F.late"], math.cos(150)) < 1e-5
     quiet = nd.simulate(one_layer("dx/dt = delay(I, 15)", inputs=["I"], protocol={"phases": phases})).final
     assert largest_error([final["F.x"], quiet["F.x"]], 1) < 1e-6
@@ -193,10 +187,7 @@ def test_sparse_wiring_equals_its_dense_matrix(wiring):
         assert set(matrix.sum(axis=1).round(12)) <= {0, 0.5}
     else:
         assert np.array_equal(matrix, wiring["weights"].toarray())
-    assert (
-        largest_error(nd.simulate(model).final["F.x"], expm(matrix - np.eye(300)) @ np.sin(np.arange(300)))
-        < 1e-7
-    )
+    assert largest_error(nd.simulate(model).final["F.x"], expm(matrix - np.eye(300)) @ np.sin(np.arange(300))) < 1e-7
 
 
 def test_sparse_weights_learn_only_where_there_is_a_connection():
@@ -212,9 +203,7 @@ def test_sparse_weights_learn_only_where_there_is_a_connection():
     wired, x = run.weights("mix", final=False), 1.0 + np.arange(40)
     grown = wired * (1 + np.outer(x, x))
     assert (
-        largest_error(
-            run.weights("mix"), grown * wired.sum(axis=1, keepdims=True) / grown.sum(axis=1, keepdims=True)
-        )
+        largest_error(run.weights("mix"), grown * wired.sum(axis=1, keepdims=True) / grown.sum(axis=1, keepdims=True))
         < 1e-10
     )
 
@@ -229,9 +218,7 @@ print(float(abs(x - 2 + 2 * 2.718281828459045**-0.5).max()), re.search(r"VmHWM:\
 """
     if sys.platform != "linux":
         pytest.skip("reads peak memory from /proc")
-    error, kilobytes = subprocess.run(
-        [sys.executable, "-c", script], check=True, capture_output=True
-    ).stdout.split()
+    error, kilobytes = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.split()
     assert float(error) < 1e-7
     assert int(kilobytes) < 2e6
 

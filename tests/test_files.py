@@ -95,14 +95,10 @@ def description(model):
 
 def assert_identical(run, other):
     assert list(run.phases) == list(other.phases)
-    groups = [
-        [each.traces, each.trials, each.final, each.summary, *each.phases.values()] for each in (run, other)
-    ]
+    groups = [[each.traces, each.trials, each.final, each.summary, *each.phases.values()] for each in (run, other)]
     for ours, theirs in zip(*groups, strict=True):
         xr.testing.assert_identical(ours, theirs)
-        assert [(key, array.dtype) for key, array in ours.items()] == [
-            (k, a.dtype) for k, a in theirs.items()
-        ]
+        assert [(key, array.dtype) for key, array in ours.items()] == [(k, a.dtype) for k, a in theirs.items()]
     xr.testing.assert_identical(run.status, other.status)
 
 
@@ -119,11 +115,7 @@ def test_a_model_built_in_python_equals_the_file_s(model):
 def test_a_saved_run_opens_whole_and_repeats_and_continues_exactly(model, tmp_path):
     first = nd.simulate(model, seed=3, start={"Z.x": [1, 2, 3]})
     run = nd.simulate(
-        model,
-        start=first,
-        seed=2**40,
-        parameters={"gain": [0.1, 0.2, 1 / 7], "τ": 1.5},
-        solver={"step": 0.04},
+        model, start=first, seed=2**40, parameters={"gain": [0.1, 0.2, 1 / 7], "τ": 1.5}, solver={"step": 0.04}
     )
     opened = reopened(run, tmp_path)
     assert_identical(opened, run)
@@ -149,9 +141,7 @@ def test_a_saved_sweep_opens_whole_and_each_member_can_be_run_again(decay, tmp_p
     assert_identical(opened, runs)
     member = reopened(opened.sel(k=2).sel(level=1, seed=5), tmp_path)
     assert (member.parameters["level"].tolist(), member.seed) == ([3, 4], 5)
-    assert (
-        largest_error(nd.simulate(member.model, seed=member.seed).final["F.x"], member.final["F.x"]) < 1e-12
-    )
+    assert largest_error(nd.simulate(member.model, seed=member.seed).final["F.x"], member.final["F.x"]) < 1e-12
     with pytest.raises(nd.SimulationError, match=r"F\.x diverged"):
         opened.sel(k=-50, level=0, seed=4)
 
@@ -200,8 +190,7 @@ def test_to_yaml_round_trips_a_shipped_model(name):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["1e3", "null", "tRue", "no", "a: b # c", " a\n  b\n\n", "\ta\n", "a\r\nb", "é\x85\n", "w " * 99, "\0\n"],
+    "text", ["1e3", "null", "tRue", "no", "a: b # c", " a\n  b\n\n", "\ta\n", "a\r\nb", "é\x85\n", "w " * 99, "\0\n"]
 )
 def test_to_yaml_round_trips_arrays_and_awkward_text(text):
     model = built_in_python(SPARSE.toarray() / 3e7).replace(description=text)

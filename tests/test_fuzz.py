@@ -51,45 +51,12 @@ protocol:
 solver: {method: heun, step: 0.1, precision: float32}
 figures: [weights, {kind: overview, variables: [F.x]}]
 """
-WORDS = (
-    "N a v M k t pi index row x y w I F.x F.y F.I G.x H.y O.K dense dense.w distance drow pre.x post.index"
-)
+WORDS = "N a v M k t pi index row x y w I F.x F.y F.I G.x H.y O.K dense dense.w distance drow pre.x post.index"
 ATOMS = [*WORDS.split(), "0", "1", "2", "3", "-1", "0.5", "1e300", "[1, 2]", "[[1, 2, 3]]"]
-SHAPING = [
-    "sum",
-    "mean",
-    "amax",
-    "normalize",
-    "cumsum",
-    "transpose",
-    "uniform",
-    "normal",
-    "bars",
-    "delay",
-    "f",
-]
+SHAPING = ["sum", "mean", "amax", "normalize", "cumsum", "transpose", "uniform", "normal", "bars", "delay", "f"]
 ODD = [None, True, 0, -1, 1, 2, 0.5, 1e-320, 10**30, "", " ", "a.b.c", [], {}, [[]], [None], [1], [1, "a"]]
-ODD += [
-    [[1, 2], 3],
-    [[[1]]],
-    [{"a": 1}],
-    {"file": 1},
-    {"file": ""},
-    {"file": "\0.npy"},
-    {"series": 1},
-    {"": 1},
-]
-SCRAPS = [
-    *":-[]{},#&*!|>'\"%@?\\\t\n\r\0\x85\u2028\xa0é",
-    ": ",
-    "- ",
-    "? ",
-    "---\n",
-    "<<: ",
-    "\n  ",
-    "\\u",
-    "~",
-]
+ODD += [[[1, 2], 3], [[[1]]], [{"a": 1}], {"file": 1}, {"file": ""}, {"file": "\0.npy"}, {"series": 1}, {"": 1}]
+SCRAPS = [*":-[]{},#&*!|>'\"%@?\\\t\n\r\0\x85\u2028\xa0é", ": ", "- ", "? ", "---\n", "<<: ", "\n  ", "\\u", "~"]
 
 
 def expression(rng, atoms, depth=3):
@@ -141,10 +108,7 @@ def with_text_changed(rng, text):
 
 def mutants(seed, count):
     rng, data = random.Random(seed), parse_yaml(EVERY_FEATURE, "")[0]
-    return [
-        with_fields_changed(rng, data) if n % 4 else with_text_changed(rng, EVERY_FEATURE)
-        for n in range(count)
-    ]
+    return [with_fields_changed(rng, data) if n % 4 else with_text_changed(rng, EVERY_FEATURE) for n in range(count)]
 
 
 def is_proper(outcome):

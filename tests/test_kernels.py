@@ -36,18 +36,14 @@ def matrix_by_hand(shape, weight):
     radius = shape.get("hexagon")
     rows, cols = shape.get("grid", (1, shape.get("size") or shape.get("ring")))
     if radius:
-        cells = [
-            (r, c) for c, r in itertools.product(range(-radius, radius + 1), repeat=2) if abs(r + c) <= radius
-        ]
+        cells = [(r, c) for c, r in itertools.product(range(-radius, radius + 1), repeat=2) if abs(r + c) <= radius]
     else:
         cells = list(itertools.product(range(rows), range(cols)))
     matrix = np.zeros((len(cells), len(cells)))
     for (i, target), (j, source) in itertools.product(enumerate(cells), repeat=2):
         drow, dcol = np.subtract(target, source)
         if "ring" in shape or shape.get("periodic"):
-            drow, dcol = (
-                min((d - n, d, d + n), key=lambda v: (abs(v), v)) for d, n in ((drow, rows), (dcol, cols))
-            )
+            drow, dcol = (min((d - n, d, d + n), key=lambda v: (abs(v), v)) for d, n in ((drow, rows), (dcol, cols)))
         matrix[i, j] = weight(
             drow, dcol, max(abs(drow), abs(dcol), abs(drow + dcol)) if radius else np.hypot(drow, dcol)
         )
@@ -106,15 +102,11 @@ def test_each_operator_equals_the_matrix_on_random_asymmetric_kernels(shape, see
 
 
 @pytest.mark.parametrize(
-    "shape",
-    [*SHAPES.values(), {"grid": [2, 70]}, {"grid": [70, 2], "periodic": True}],
-    ids=[*SHAPES, "wide", "tall"],
+    "shape", [*SHAPES.values(), {"grid": [2, 70]}, {"grid": [70, 2], "periodic": True}], ids=[*SHAPES, "wide", "tall"]
 )
 def test_kernels_that_reach_everywhere(shape):
     radial = "hexagon" in shape or "size" in shape
-    model = with_kernel(
-        "exp(-distance/s + drow/9)" if radial else "exp(-(distance/s)^2 + dcol/50) - 0.1", shape, s=30
-    )
+    model = with_kernel("exp(-distance/s + drow/9)" if radial else "exp(-(distance/s)^2 + dcol/50) - 0.1", shape, s=30)
     matrix = matrix_by_hand(
         shape, lambda r, c, d: np.exp(-d / 30 + r / 9) if radial else np.exp(-((d / 30) ** 2) + c / 50) - 0.1
     )
@@ -132,12 +124,9 @@ def test_a_kernel_given_as_a_random_array(shape):
 
 def test_normalize_sums_over_the_offsets_that_occur():
     assert (
-        largest_error(with_kernel("normalize(exp(-distance), 2)", {"ring": 9}).weights("near").sum(axis=1), 2)
-        < 1e-14
+        largest_error(with_kernel("normalize(exp(-distance), 2)", {"ring": 9}).weights("near").sum(axis=1), 2) < 1e-14
     )
-    assert (
-        largest_error(with_kernel("normalize(distance >= 0, 19)", {"hexagon": 1}).weights("near"), 1) < 1e-14
-    )
+    assert largest_error(with_kernel("normalize(distance >= 0, 19)", {"hexagon": 1}).weights("near"), 1) < 1e-14
 
 
 @pytest.mark.parametrize(
@@ -151,6 +140,4 @@ def test_normalize_sums_over_the_offsets_that_occur():
     ],
 )
 def test_the_choice_of_operator_holds_for_every_parameter_value(kernel, shape, operator):
-    assert isinstance(
-        cheapest(KernelStructure(with_kernel(kernel, shape, p=1).setup.values, "near"), False), operator
-    )
+    assert isinstance(cheapest(KernelStructure(with_kernel(kernel, shape, p=1).setup.values, "near"), False), operator)

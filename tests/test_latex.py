@@ -128,9 +128,7 @@ def test_every_operator_is_typeset():
 
 
 def test_templates_are_written_out_with_the_defaults_in_force():
-    model = one_layer(
-        None, size=3, use="competitive_field", with_={"signal": "linear(x)"}, parameters={"B": 3}
-    )
+    model = one_layer(None, size=3, use="competitive_field", with_={"signal": "linear(x)"}, parameters={"B": 3})
     text = nd.to_latex(model)
     assert r"\left(B - x\right)\,\left(\mathrm{linear}\!\left(x\right) + I\right)" in text
     assert r"A &= 1, \quad I = 0" in text

@@ -13,10 +13,7 @@ ORDER += ["results", "api", "analysis", "cluster", "plot", "notebook", "cli"]
 def imports():
     """Each import as the part it is in, the module it names, and whether it runs as the file loads."""
     for path in PACKAGE.rglob("*.py"):
-        part, tree = (
-            path.relative_to(PACKAGE).parts[0].removesuffix(".py"),
-            ast.parse(path.read_text("utf-8")),
-        )
+        part, tree = (path.relative_to(PACKAGE).parts[0].removesuffix(".py"), ast.parse(path.read_text("utf-8")))
         for node in ast.walk(tree) if not part.startswith("__") else ():
             if isinstance(node, ast.ImportFrom):
                 yield from ((part, f"{node.module}.{alias.name}", node in tree.body) for alias in node.names)

@@ -33,8 +33,7 @@ def test_each_fixed_step_method_shows_its_order(coupled, method, order):
     model, exact = coupled
     steps = [0.04, 0.02, 0.01, 0.005]
     errors = [
-        largest_error(nd.simulate(model, solver=nd.Solver(method=method, step=h)).final["F.x"], exact(2))
-        for h in steps
+        largest_error(nd.simulate(model, solver=nd.Solver(method=method, step=h)).final["F.x"], exact(2)) for h in steps
     ]
     assert largest_error(-np.diff(np.log2(errors)), order) < 0.2
 
@@ -53,8 +52,7 @@ def test_the_unrolled_step_is_diffrax_s(method, solver):
     with jax.enable_x64(True):
         term = diffrax.ODETerm(lambda t, x, args: slope(t, x, xp=jnp))
         ours, theirs = (
-            diffrax.diffeqsolve(term, s, 0, 2, 0.25, jnp.array(X0)).ys
-            for s in (UnrolledRungeKutta(method), solver())
+            diffrax.diffeqsolve(term, s, 0, 2, 0.25, jnp.array(X0)).ys for s in (UnrolledRungeKutta(method), solver())
         )
         assert largest_error(ours, theirs) < 1e-14
 
@@ -62,17 +60,13 @@ def test_the_unrolled_step_is_diffrax_s(method, solver):
 def test_quiet_cells_do_not_dilute_the_error():
     oscillator = "dx/dt = y * (index == 0)\ndy/dt = -x"
     options = {"initial": {"x": "index == 0"}, "duration": 50, "solver": {"rtol": 1e-5, "atol": 1e-7}}
-    alone, crowded = (
-        nd.simulate(one_layer(oscillator, size=n, **options)).final["F.x"][0] for n in (2, 5000)
-    )
+    alone, crowded = (nd.simulate(one_layer(oscillator, size=n, **options)).final["F.x"][0] for n in (2, 5000))
     assert largest_error(alone, crowded) < 1e-12
     assert largest_error(crowded, np.cos(50)) < 1e-3
 
 
 @pytest.mark.parametrize(
-    "solver",
-    [None, nd.Solver(step=0.001), nd.Solver(precision="float32")],
-    ids=["default", "fixed", "float32"],
+    "solver", [None, nd.Solver(step=0.001), nd.Solver(precision="float32")], ids=["default", "fixed", "float32"]
 )
 def test_divergence_names_the_variable_trial_and_time(solver):
     model = one_layer("da/dt = -a\ndx/dt = x^2", initial={"x": 0.4, "a": 1}, protocol={"trials": 5})

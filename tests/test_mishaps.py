@@ -26,9 +26,7 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resourc
 
 def in_child(code, folder):
     environment = os.environ | {"PYTHONPATH": str(ROOT), "JAX_COMPILATION_CACHE_DIR": str(folder / "cache")}
-    return subprocess.run(
-        [sys.executable, "-c", code], cwd=folder, env=environment, capture_output=True, text=True
-    )
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def failing(number):
@@ -110,10 +108,7 @@ def test_a_file_that_appears_during_a_save_is_kept(tmp_path, monkeypatch, links)
         partial.write_text("ours")
     with pytest.raises(nd.InputError, match="already exists"), atomic_write(tmp_path / "second"):
         (tmp_path / "second").write_text("theirs")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
-        "first": "ours",
-        "second": "theirs",
-    }
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"first": "ours", "second": "theirs"}
 
 
 def test_a_run_file_that_is_cut_short_or_damaged_anywhere_is_refused(tmp_path):

@@ -69,11 +69,7 @@ COMPARED = st.builds(
 def test_an_expression_means_what_it_does_in_python(text):
     try:
         expected = float(eval(text, REFERENCE | NAMES))
-    except (
-        ArithmeticError,
-        TypeError,
-        ValueError,
-    ):  # Python raises, or turns complex, where NumPy gives NaN.
+    except (ArithmeticError, TypeError, ValueError):  # Python raises, or turns complex, where NumPy gives NaN.
         parse_expression(text)
         return
     if not math.isnan(found := value_of(text)) or "**" not in text:  # abs() can hide a complex power.
@@ -109,14 +105,7 @@ def test_a_function_equals_its_reference(name):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [
-        ("-2^2", -4),
-        ("2^3^2", 512),
-        ("2^-1", 0.5),
-        ("1 + 2^2 * 3", 13),
-        ("(1 < 2) + (2 < 3)", 2),
-        ("2 and 3", 1),
-    ],
+    [("-2^2", -4), ("2^3^2", 512), ("2^-1", 0.5), ("1 + 2^2 * 3", 13), ("(1 < 2) + (2 < 3)", 2), ("2 and 3", 1)],
 )
 def test_powers_bind_as_on_paper_and_conditions_are_numbers(text, value):
     assert value_of(text) == value
@@ -127,14 +116,10 @@ def test_python_s_keywords_are_ordinary_names():
 
 
 @seeded
-@given(
-    st.lists(st.tuples(st.sampled_from(["{}", "d{}/dt", "a * E * d{} / dt"]), SUMS), max_size=4), st.data()
-)
+@given(st.lists(st.tuples(st.sampled_from(["{}", "d{}/dt", "a * E * d{} / dt"]), SUMS), max_size=4), st.data())
 def test_equations_come_apart_at_line_ends(lines, data):
     ends = st.sampled_from(["\n", ";", "\n\n", " # so\n"])
-    text = "".join(
-        f"{left.format(f'x{n}')} = {right}{data.draw(ends)}" for n, (left, right) in enumerate(lines)
-    )
+    text = "".join(f"{left.format(f'x{n}')} = {right}{data.draw(ends)}" for n, (left, right) in enumerate(lines))
     expected = [
         (f"x{n}", parse_expression(right), "/" in left, parse_expression("a*E") if "*" in left else None)
         for n, (left, right) in enumerate(lines)
@@ -142,19 +127,7 @@ def test_equations_come_apart_at_line_ends(lines, data):
     assert [equation[:4] for equation in parse_equations(text)] == expected
 
 
-PIECES = [
-    *"+-*/^%@()[],=<>!.;#\n '_é²１",
-    "**",
-    "x",
-    "dx/dt",
-    "f(",
-    "1",
-    "1e",
-    "1e999",
-    " and ",
-    " not ",
-    "E.x",
-]
+PIECES = [*"+-*/^%@()[],=<>!.;#\n '_é²１", "**", "x", "dx/dt", "f(", "1", "1e", "1e999", " and ", " not ", "E.x"]
 
 
 @settings(seeded, max_examples=600)

@@ -133,10 +133,7 @@ def test_mistakes_are_explained(draw, message):
 def swept(over, **options):
     """x ends at a*b, plus a seeded number if c is 1; the run fails where a*b exceeds 1000."""
     model = one_layer(
-        "dx/dt = a*b",
-        parameters={"a": 1, "b": 1, "c": 0},
-        initial={"x": "c*uniform(0, 1)"},
-        solver={"bound": 1000},
+        "dx/dt = a*b", parameters={"a": 1, "b": 1, "c": 0}, initial={"x": "c*uniform(0, 1)"}, solver={"bound": 1000}
     )
     with warnings.catch_warnings(action="ignore", category=nd.FailedRunsWarning):
         return nd.sweep(model, over, **options)

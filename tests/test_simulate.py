@@ -74,16 +74,8 @@ def test_phases_start_from_zero_then_the_pattern_then_their_own_inputs():
         {"name": "own", "duration": 1, "inputs": {"F.I": 10, "F.J": "t"}},
         {"duration": 0.5},
     ]
-    protocol = {
-        "phases": phases,
-        "patterns": {"F.I": [1, 2, 3]},
-        "order": [2, 0],
-        "epochs": 2,
-        "reset": ["F"],
-    }
-    run = nd.simulate(
-        one_layer("dx/dt = I\ndy/dt = J", inputs=["I", "J"], protocol=protocol, initial={"y": 1})
-    )
+    protocol = {"phases": phases, "patterns": {"F.I": [1, 2, 3]}, "order": [2, 0], "epochs": 2, "reset": ["F"]}
+    run = nd.simulate(one_layer("dx/dt = I\ndy/dt = J", inputs=["I", "J"], protocol=protocol, initial={"y": 1}))
     shown = np.array([3, 1, 3, 1])
     assert largest_error(run.phases["show"]["F.x"], 2 * shown) < 1e-12
     assert largest_error(run.phases["own"]["F.x"], 2 * shown + 10) < 1e-12
@@ -159,9 +151,7 @@ def test_a_new_seed_changes_a_continued_run_s_stimuli_but_not_its_network(learne
 
 
 def test_other_patterns_are_presented_once_in_order_and_learning_can_be_held(learner):
-    run = nd.simulate(
-        learner, patterns={"A.I": [[2, 0], [0, 3]]}, learn=False, start={"up.w": np.ones((3, 2))}
-    )
+    run = nd.simulate(learner, patterns={"A.I": [[2, 0], [0, 3]]}, learn=False, start={"up.w": np.ones((3, 2))})
     assert run.trials["A.I"].values.tolist() == [[2, 0], [0, 3]]
     assert (run.final["up.w"] == 1).all()
 
@@ -190,9 +180,7 @@ def test_rules_all_read_the_state_as_the_trial_left_it():
 
 def test_matrix_functions_in_a_rule_match_numpy():
     w, x = np.arange(6.0).reshape(2, 3) / 10, np.array([1.0, 2, 4])
-    rule = (
-        "w = post.y * (pre.x - cumsum(post.y * w)) + post.y @ (transpose(post.y) @ w) + sum(w) + amax(pre.x)"
-    )
+    rule = "w = post.y * (pre.x - cumsum(post.y * w)) + post.y @ (transpose(post.y) @ w) + sum(w) + amax(pre.x)"
     model = nd.Model(
         parameters={"x0": x},
         layers={"A": {"size": 3, "equations": "x = x0"}, "B": {"size": 2, "equations": "y = up"}},
@@ -244,13 +232,7 @@ def test_the_standard_library_matches_its_closed_forms():
         protocol: {duration: 40}
     """)
     final = nd.simulate(model).final
-    exact = {
-        "Add.x": 1.5,
-        "Shunt.x": [2 / 3, 1],
-        "Field.x": [0.25, 0.75],
-        "instar.w": [1, 2],
-        "outstar.w": [1, 2],
-    }
+    exact = {"Add.x": 1.5, "Shunt.x": [2 / 3, 1], "Field.x": [0.25, 0.75], "instar.w": [1, 2], "outstar.w": [1, 2]}
     for key, value in (exact | {"hebb.w": [1, 2], "oja.w": [0.5, 1], "bcm.w": [40, 80]}).items():
         assert largest_error(final[key], value) < 1e-7, key
 

@@ -59,9 +59,7 @@ def test_each_member_equals_its_single_run(solver):
     assert runs.final["up.w"].dims == ("run", "seed", "H", "In_pre")
     for place, row in enumerate(rows):
         for seed in (0, 7):
-            single = nd.simulate(
-                model, parameters=dict(zip(names, row, strict=True)), seed=seed, solver=solver
-            )
+            single = nd.simulate(model, parameters=dict(zip(names, row, strict=True)), seed=seed, solver=solver)
             member = runs.sel(run=place, seed=seed)
             assert largest_error(member.final["up.w"], single.final["up.w"]) < 1e-7
             assert largest_error(member.phases["show"]["H.rate"], single.phases["show"]["H.rate"]) < 1e-7
@@ -84,9 +82,7 @@ def test_one_compilation_serves_other_values_and_sizes(decay, compilations):
     before = compilations()
     nd.sweep(decay, {"k": np.linspace(1, 2, 5000)}, summaries={"least": "amin(x)"})
     assert compilations() == before + 1
-    runs = nd.sweep(
-        decay, {"k": np.linspace(2, 3, 9000)}, summaries={"least": "amin(x)"}, parameters={"x0": 3}
-    )
+    runs = nd.sweep(decay, {"k": np.linspace(2, 3, 9000)}, summaries={"least": "amin(x)"}, parameters={"x0": 3})
     assert compilations() == before + 1
     assert largest_error(runs.summary["least"], 3 * np.exp(-runs.summary.k)) < 1e-8
     assert not runs.final
@@ -94,10 +90,7 @@ def test_one_compilation_serves_other_values_and_sizes(decay, compilations):
 
 def test_paired_lists_and_functions_as_summaries(decay):
     for scale in (1, 2):
-        summaries = {
-            "scaled": lambda final, scale=scale: scale * jnp.sort(-final["F.x"]),
-            "rate": "k * sum(F.x)",
-        }
+        summaries = {"scaled": lambda final, scale=scale: scale * jnp.sort(-final["F.x"]), "rate": "k * sum(F.x)"}
         runs = nd.sweep(decay, {"k": [1, 2], "x0": [3, 4]}, paired=True, summaries=summaries)
         exact = np.array([3 * np.exp(-1), 4 * np.exp(-2)])
         assert largest_error(runs.summary["scaled"], -scale * exact[:, None] * [2, 1]) < 1e-7
@@ -114,20 +107,14 @@ def test_array_valued_parameters_can_be_swept(decay):
 
 @pytest.mark.parametrize("solver", [None, nd.Solver(step=0.01)], ids=["adaptive", "fixed"])
 def test_failed_runs_are_nan_with_a_reason_and_spoil_nothing(solver):
-    model = one_layer("dx/dt = k * x^2", parameters={"k": 0.1}, initial={"x": 1}).replace(
-        constraints=["k != 0.3"]
-    )
+    model = one_layer("dx/dt = k * x^2", parameters={"k": 0.1}, initial={"x": 1}).replace(constraints=["k != 0.3"])
     with pytest.warns(nd.FailedRunsWarning, match="3 of 5 runs failed"):
         runs = nd.sweep(model, {"k": [0.5, 5, np.nan, 0.3, -1]}, solver=solver)
     assert largest_error(runs.final["F.x"][[0, 4]], [2, 0.5]) < 1e-6
     assert np.isnan(runs.final["F.x"][1:4]).all()
     assert np.isnan(runs.trials["F.x"][1:4]).all()
     status = runs.status.values
-    assert [status[0], status[2], status[3]] == [
-        "ok",
-        "parameters.k is not finite",
-        "the constraint k != 0.3 fails",
-    ]
+    assert [status[0], status[2], status[3]] == ["ok", "parameters.k is not finite", "the constraint k != 0.3 fails"]
     assert "F.x" in status[1]
     with pytest.raises(nd.SimulationError):
         runs.sel(k=5)

@@ -126,10 +126,7 @@ def test_an_unknown_column_gets_a_suggestion(tmp_path):
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(
-    arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-1e300, 1e300)),
-    st.sampled_from(",;\t "),
-)
+@given(arrays(float, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-1e300, 1e300)), st.sampled_from(",;\t "))
 def test_saved_numbers_come_back_exactly(tmp_path_factory, array, separator):
     path = tmp_path_factory.getbasetemp() / "round.csv"
     np.savetxt(path, array, delimiter=separator)

@@ -103,13 +103,7 @@ class Continuation(Report):
 
     def table(self) -> dict[str, Any]:
         rows: list[list[Any]] = [
-            [
-                f"branch {number}",
-                NAMES.get(p.kind, p.linear.kind),
-                2 * np.pi / p.frequency,
-                p.z[-1],
-                *p.z[:-1],
-            ]
+            [f"branch {number}", NAMES.get(p.kind, p.linear.kind), 2 * np.pi / p.frequency, p.z[-1], *p.z[:-1]]
             for number, curve in enumerate(self.curves)
             for p in curve
         ]
@@ -146,8 +140,7 @@ class Continuation(Report):
             lines.append(
                 f"  oscillation seen for {key} from {min(family):g} to {max(family):g}"
                 + (f", with periods from {min(periods):.4g} to {max(periods):.4g}" if periods else "")
-                + f"; at {len(family) - len(periods)} value(s) it did not settle"
-                * (len(periods) < len(family))
+                + f"; at {len(family) - len(periods)} value(s) it did not settle" * (len(periods) < len(family))
             )
         return "\n".join([*lines, *(f"  {caveat}" for caveat in self.caveats)])
 
@@ -158,9 +151,7 @@ def _distinct(tracer: Tracer, curves: Sequence[list[Point]]) -> list[Point]:
     kept: list[Point] = []
     for point in sorted(points, key=lambda point: -abs(point.tangent[-1])):
         near = 1e-3 if point.kind == "branch" else 1e-6
-        if not any(
-            o.kind == point.kind and (abs(o.z - point.z) < near * tracer.scale(o.z)).all() for o in kept
-        ):
+        if not any(o.kind == point.kind and (abs(o.z - point.z) < near * tracer.scale(o.z)).all() for o in kept):
             kept.append(point)
     return sorted(kept, key=lambda point: point.z[-1])
 
@@ -212,17 +203,13 @@ def continuation(
         if any(tracer.lies_on(seed, c) or (neutral and _has_likeness(c, seed, tracer)) for c in curves):
             continue
         if len(curves) == MOST_BRANCHES:
-            caveats.append(
-                f"there are more branches than the {MOST_BRANCHES} followed; narrow 'bounds' or 'search'"
-            )
+            caveats.append(f"there are more branches than the {MOST_BRANCHES} followed; narrow 'bounds' or 'search'")
             break
         curve, complete = tracer.branch(seed)
         curves += [curve] if len(curve) > 1 else []
         if not complete:
             ends = " and ".join(f"{z[-1]:.6g}" for z in ([curve[0].z, curve[-1].z] if curve else [seed]))
-            caveats.append(
-                f"a branch could not be followed past {parameter} = {ends}; the equations may jump there"
-            )
+            caveats.append(f"a branch could not be followed past {parameter} = {ends}; the equations may jump there")
     families = follow_cycles(flow, curves, values, tracer.unit) if len(values) > 1 else []
     return Continuation(parameter, span, curves, _distinct(tracer, curves), families, caveats, flow)
 

@@ -53,9 +53,7 @@ class Tracer:
         size = max(self.unit, abs(z[:-1]).max()) * np.sqrt(self.flow.size)
         return np.append(np.full(self.flow.size, size), self.span[1] - self.span[0])
 
-    def solve(
-        self, z: np.ndarray, normal: np.ndarray, scale: np.ndarray
-    ) -> tuple[float, np.ndarray, np.ndarray]:
+    def solve(self, z: np.ndarray, normal: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """How far z is from equilibrium, Newton's step across `normal`, and the tangent on its side."""
         rate, slopes = (array[0] for array in self.flow.jacobians(z[None]))
         if not (np.isfinite(rate).all() and np.isfinite(slopes).all()):
@@ -68,9 +66,7 @@ class Tracer:
         step, tangent = lstsq(bordered, wanted, SINGULAR, check_finite=False, lapack_driver="gelsy")[0].T
         return abs(wanted[:, 0]).max(), step, tangent / np.linalg.norm(tangent)
 
-    def correct(
-        self, guess: np.ndarray, normal: np.ndarray, scale: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def correct(self, guess: np.ndarray, normal: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         z = guess
         for _ in range(10):
             miss, step, tangent = self.solve(z, normal, scale)

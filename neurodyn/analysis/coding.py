@@ -46,7 +46,5 @@ def winners_report(run: Run, activity: str) -> str:
     for epoch in range(len(table))[-MOST_EPOCHS:]:
         recoded = (table[epoch] != table[epoch - 1]).sum() if epoch else ""
         cells = ["-" if cell == NOT_CODED else str(cell) for cell in table[epoch, :MOST_PATTERNS]]
-        lines.append(
-            f"  {epoch:>5}  {recoded:>7}  {' '.join(cells)}{' ...' * (table.shape[1] > MOST_PATTERNS)}"
-        )
+        lines.append(f"  {epoch:>5}  {recoded:>7}  {' '.join(cells)}{' ...' * (table.shape[1] > MOST_PATTERNS)}")
     return "\n".join(lines)

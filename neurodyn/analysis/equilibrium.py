@@ -63,11 +63,9 @@ class Equilibria(Report):
 
     def table(self) -> dict[str, Any]:
         leading = np.array([one.eigenvalues[0] for one in self], complex)
-        return {
-            "kind": [one.kind for one in self],
-            "growth rate": leading.real,
-            "angular frequency": leading.imag,
-        } | {self.flow.label(place): values for place, values in enumerate(self.points.T)}
+        return {"kind": [one.kind for one in self], "growth rate": leading.real, "angular frequency": leading.imag} | {
+            self.flow.label(place): values for place, values in enumerate(self.points.T)
+        }
 
     def __str__(self) -> str:
         if not self.found:

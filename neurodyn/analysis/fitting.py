@@ -76,10 +76,7 @@ class Fit(Report):
 
     def __str__(self) -> str:
         table = self.table()
-        rows = [
-            [a, f"{b:.6g}", f"{c:.6g}", _describe_error(d)]
-            for a, b, c, d in zip(*table.values(), strict=True)
-        ]
+        rows = [[a, f"{b:.6g}", f"{c:.6g}", _describe_error(d)] for a, b, c, d in zip(*table.values(), strict=True)]
         verdict = "converged" if self.converged else "DID NOT CONVERGE"
         count = sum(len(one.values) for one in self.recordings)
         return (
@@ -91,13 +88,7 @@ class Fit(Report):
 
 
 def _describe_error(error: float) -> str:
-    return (
-        "at a bound"
-        if np.isnan(error)
-        else "not determined by the data"
-        if np.isinf(error)
-        else f"{error:.2g}"
-    )
+    return "at a bound" if np.isnan(error) else "not determined by the data" if np.isinf(error) else f"{error:.2g}"
 
 
 def _flat(values: Mapping[str, Any]) -> np.ndarray:
@@ -167,9 +158,7 @@ def fit(
     initial = {key: job.setup.values.arrays[key] for key in free}
     start, box = _flat(initial), _box(initial, bounds or {})
     if len(start) > MOST_NUMBERS:
-        raise InputError(
-            f"fit takes up to {MOST_NUMBERS} numbers; for {len(start)}, use differentiable() with optax"
-        )
+        raise InputError(f"fit takes up to {MOST_NUMBERS} numbers; for {len(start)}, use differentiable() with optax")
     recordings = read_recordings(job.setup, data, times)
     levels = {
         find_variable(job.model.system, text, ("sigma",)): POSITIVE.convert(level, ("sigma", text))
@@ -185,21 +174,15 @@ def fit(
     needed = 4 * (len(start) + 1) * planning.bytes_per_run(function.plan)
     planning.refuse_unless_fits(needed, "fit fewer parameters or fewer samples")
     places = [
-        (np.searchsorted(trials, one.trials), np.searchsorted(moments, one.times), one.cells)
-        for one in recordings
+        (np.searchsorted(trials, one.trials), np.searchsorted(moments, one.times), one.cells) for one in recordings
     ]
     observed = np.concatenate([one.values for one in recordings])
-    weights = np.concatenate(
-        [np.full(len(one.values), 1 / levels.get(one.variable, 1)) for one in recordings]
-    )
+    weights = np.concatenate([np.full(len(one.values), 1 / levels.get(one.variable, 1)) for one in recordings])
     weights /= np.sqrt(len(observed)) * ((observed * weights).std() or 1)
     scale, edges = np.where(start, abs(start), 1), np.cumsum([value.size for value in initial.values()])[:-1]
 
     def shaped(flat: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            key: part.reshape(initial[key].shape)
-            for key, part in zip(initial, np.split(flat, edges), strict=True)
-        }
+        return {key: part.reshape(initial[key].shape) for key, part in zip(initial, np.split(flat, edges), strict=True)}
 
     # JAX orders a dictionary by its keys.
     order = np.argsort(_flat(dict(sorted(shaped(np.arange(len(start))).items()))))
@@ -228,17 +211,13 @@ def fit(
 
     if not np.isfinite(linearise(start / scale)).all():
         run_job(job)  # Raises, with the variable and the time, if the run itself fails.
-        raise InputError(
-            "at the starting values the traces or their derivatives are not finite; start elsewhere"
-        )
+        raise InputError("at the starting values the traces or their derivatives are not finite; start elsewhere")
     minimum = minimise(linearise, start / scale, box / scale, whole(1).convert(max_steps, ("max_steps",)))
     if not minimum.converged:
         warnings.warn(f"the fit had not converged after {minimum.steps} steps", FitWarning, stacklevel=2)
     inside = (box[0] / scale < minimum.point) & (minimum.point < box[1] / scale)
     errors = scale * _standard_errors(minimum, inside, len(observed))
     groups = (np.clip(minimum.point * scale, *box), errors, start)
-    plain = [
-        {key: value if value.ndim else float(value) for key, value in shaped(flat).items()} for flat in groups
-    ]
+    plain = [{key: value if value.ndim else float(value) for key, value in shaped(flat).items()} for flat in groups]
     fitted = [rows[-1] for rows in predict(tuple(minimum.point))]
     return Fit(plain[0], plain[1], plain[2], minimum.converged, minimum.steps, recordings, fitted, job)

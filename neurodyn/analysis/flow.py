@@ -80,9 +80,7 @@ class _Field:
             own, *pasts = jnp.split(nudge, ends[:-1])
 
             def delayed(key: str, present: Array) -> Array:
-                past = jax.lax.stop_gradient(present) + pasts[keys.index(key)].reshape(
-                    *network.shapes[key], 1
-                )
+                past = jax.lax.stop_gradient(present) + pasts[keys.index(key)].reshape(*network.shapes[key], 1)
                 return jnp.where(lags[key] > 0, past, present)
 
             moment, rate = self.moment(z.at[:count].add(own), given, delayed)

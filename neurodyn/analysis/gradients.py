@@ -43,9 +43,7 @@ class Results(NamedTuple):
 class Differentiable:
     """Call it with a dictionary of parameters. `times` are the samples' and `traced` the traced trials."""
 
-    def __init__(
-        self, job: Job, times: Any = None, mode: str = "auto", traced: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, job: Job, times: Any = None, mode: str = "auto", traced: np.ndarray | None = None) -> None:
         self.job, self.mode = job, choice("auto", "forward", "reverse").convert(mode, ("mode",))
         self.traced = planning.traced_trials(job.setup, by_default=True) if traced is None else traced
         arrays, self.platform = job.setup.values.arrays, find_devices(None)[0].platform
@@ -69,10 +67,7 @@ class Differentiable:
                 require_smooth(network, dependence.varying)
             solver = dataclasses.replace(job.settled, max_steps=job.settled.max_steps or MAX_STEPS)
             given = engine.Given(
-                {
-                    key: planning.with_lanes(network, key, job.setup.values.arrays[key])
-                    for key in network.needed
-                },
+                {key: planning.with_lanes(network, key, job.setup.values.arrays[key]) for key in network.needed},
                 dependence.basis,
                 planning.make_schedule(job, plan, self.traced, solver),
                 {key: network.cast(key, array)[..., None] for key, array in job.start.state.items()},
@@ -84,9 +79,7 @@ class Differentiable:
             self._prepared[names] = engine.Design(plan, dependence, job.setup.trials, len(self.traced)), given
         for key, value in parameters.items():
             if jnp.shape(value) != (shape := job.setup.shapes[key]):
-                raise InputError(
-                    f"'{key}' needs {describe_shape(shape)}, found {describe_shape(jnp.shape(value))}"
-                )
+                raise InputError(f"'{key}' needs {describe_shape(shape)}, found {describe_shape(jnp.shape(value))}")
         return self._prepared[names]
 
     def run(self, function: Any, parameters: dict[str, Any], dtype: Any, *weights: Any) -> Any:
@@ -124,9 +117,7 @@ class Differentiable:
             return values(parameters), parameters
 
         def pulled(parameters: dict[str, Array], weights: Any) -> Any:
-            weights = jax.tree.map(
-                lambda weight: None if isinstance(weight, SymbolicZero) else weight, weights
-            )
+            weights = jax.tree.map(lambda weight: None if isinstance(weight, SymbolicZero) else weight, weights)
             return (self.run(engine.pull_back, parameters, dtype, weights),)
 
         count = sum(value.size for value in parameters.values())
@@ -166,9 +157,7 @@ def _checked_times(times: Any, length: float) -> np.ndarray:
     return np.minimum(checked, length)
 
 
-def differentiable(
-    model: Subject, *, times: Any = None, mode: str = "auto", **options: Any
-) -> Differentiable:
+def differentiable(model: Subject, *, times: Any = None, mode: str = "auto", **options: Any) -> Differentiable:
     """The model as a function from a dictionary of some of its parameters to its `Results`.
 
     It works under `jax.grad`, `jax.jit` and `jax.vmap`, with JAX's 64-bit mode on or off. A run that

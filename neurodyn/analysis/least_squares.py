@@ -70,9 +70,7 @@ def minimise(
             gain = np.sum((free[:, :-1] @ leap) ** 2)
             # The solver's own error sets a floor, where steps fail though a trifle seems left to gain.
             stuck = trust < 1e-7
-            converged = gain <= (1e-4 if stuck else 1e-9) * loss or abs(leap).max() < (
-                1e-4 if stuck else 1e-8
-            )
+            converged = gain <= (1e-4 if stuck else 1e-9) * loss or abs(leap).max() < (1e-4 if stuck else 1e-8)
             if converged or stuck or step == most_steps:
                 break
             trial = np.clip(point + np.asarray(_stride(point, free, trust)), *box)

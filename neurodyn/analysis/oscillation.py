@@ -42,9 +42,7 @@ def _intervals(signal: np.ndarray) -> np.ndarray:
     return np.diff(rises + signal[rises] / (signal[rises] - signal[rises + 1])) / (len(signal) - 1)
 
 
-def settle(
-    flow: Flow, value: float, state: np.ndarray, past: Any, period: float, unit: float
-) -> Cycle | None:
+def settle(flow: Flow, value: float, state: np.ndarray, past: Any, period: float, unit: float) -> Cycle | None:
     """The oscillation that a state ends in, or None if it comes to rest or diverges. `period` is a guess."""
     previous = np.full((2, flow.size), np.inf)
     for doubling in range(DOUBLINGS):
@@ -104,7 +102,4 @@ def follow_cycles(
 
 
 def _same(cycle: Cycle, other: Cycle | None) -> bool:
-    return (
-        other is not None
-        and abs(np.subtract(cycle[:2], other[:2])).max() < 0.05 * (cycle.high - cycle.low).max()
-    )
+    return other is not None and abs(np.subtract(cycle[:2], other[:2])).max() < 0.05 * (cycle.high - cycle.low).max()

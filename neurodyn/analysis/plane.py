@@ -37,10 +37,7 @@ class PhasePlane(Report):
         curves = [(f"{key} nullcline", line) for key, lines in self.nullclines.items() for line in lines]
         curves += [("trajectory", line) for line in self.trajectories]
         curves += [(one.kind, point[None]) for one, point in zip(self.equilibria, self.points, strict=True)]
-        lengths, points = (
-            [len(line) for _, line in curves],
-            np.vstack([np.zeros((0, 2)), *(c[1] for c in curves)]),
-        )
+        lengths, points = ([len(line) for _, line in curves], np.vstack([np.zeros((0, 2)), *(c[1] for c in curves)]))
         return {
             "curve": np.repeat(np.arange(len(curves)), lengths),
             "kind": np.repeat([kind for kind, _ in curves], lengths),
@@ -51,9 +48,7 @@ class PhasePlane(Report):
         return f"Phase plane of {' and '.join(self.names)}{held}\n{self.equilibria}"
 
 
-def _plane_flow(
-    model: Subject, x: str | None, y: str | None, options: dict[str, Any]
-) -> tuple[Flow, list[int]]:
+def _plane_flow(model: Subject, x: str | None, y: str | None, options: dict[str, Any]) -> tuple[Flow, list[int]]:
     """A flow with two free variables, and which of them is x and which y."""
     flow = Flow(model, **options)
     if flow.size < 2 or (flow.size > 2 and not (x and y)):
@@ -70,9 +65,7 @@ def _plane_flow(
     if flow.size > 2:
         hold = options.get("hold") or {}
         hold = hold if isinstance(hold, Mapping) else dict.fromkeys([hold] if isinstance(hold, str) else hold)
-        others = dict.fromkeys(
-            flow.label(place) for place in range(flow.size) if place not in (first, second)
-        )
+        others = dict.fromkeys(flow.label(place) for place in range(flow.size) if place not in (first, second))
         options = options | {"hold": {**others, **hold}}
         flow = Flow(model, **options)
     return flow, [0, 1] if first < second else [1, 0]
@@ -107,11 +100,7 @@ def phase_plane(
     """
     flow, order = _plane_flow(model, x, y, options)
     try:
-        origins = (
-            flow.start[None]
-            if starts is None
-            else np.asarray_chkfinite(starts, float).reshape(-1, 2)[:, order]
-        )
+        origins = flow.start[None] if starts is None else np.asarray_chkfinite(starts, float).reshape(-1, 2)[:, order]
     except (TypeError, ValueError):
         raise InputError("starts: expected pairs of numbers, as in [(0.1, 0.2)]") from None
     paths = []
@@ -130,10 +119,7 @@ def phase_plane(
     tame = [path for path in paths if abs(path).max() < 100 * max(abs(landmarks).max(), 1)]
     box = np.where(np.isfinite(box), box, _around(np.vstack([landmarks, *tame])))
     inside = np.vstack([roots, find_roots(flow, box, None)])
-    new = [
-        not (abs(inside[:at] - root) < 1e-5 * (box[1] - box[0])).all(axis=1).any()
-        for at, root in enumerate(inside)
-    ]
+    new = [not (abs(inside[:at] - root) < 1e-5 * (box[1] - box[0])).all(axis=1).any() for at, root in enumerate(inside)]
     found = Equilibria.at(flow, inside[np.array(new, bool) & within(inside, box)])
 
     grid = np.stack(np.meshgrid(*np.linspace(box[0, order], box[1, order], RESOLUTION).T), axis=-1)
@@ -144,6 +130,4 @@ def phase_plane(
         for axis, key in enumerate(names)
     }
     paths = [path[:, order] for path in paths]
-    return PhasePlane(
-        names, grid, rates, nullclines, paths, found, found.points[:, order], len(flow.whole) > 2
-    )
+    return PhasePlane(names, grid, rates, nullclines, paths, found, found.points[:, order], len(flow.whole) > 2)

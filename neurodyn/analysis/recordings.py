@@ -102,15 +102,11 @@ def read_recordings(setup: Setup, data: Any, times: Any) -> list[Recording]:
                 trials = np.atleast_1d(values["trial"].values) if "trial" in values.coords else None
             recordings.append(_from_array(setup, text, values, when, trials))
     else:
-        raise InputError(
-            f"data: expected a file, a run or a mapping of variables, not a {type(data).__name__}"
-        )
+        raise InputError(f"data: expected a file, a run or a mapping of variables, not a {type(data).__name__}")
     recordings = [recording for recording in recordings if len(recording.values)]
     if not recordings:
         raise InputError("data: there is no value to fit")
     for trial in np.unique(np.concatenate([recording.trials for recording in recordings])):
         if trial != int(trial) or not 0 <= trial < setup.trials:
-            raise InputError(
-                f"data: there is no trial {trial:g}; the model's are numbered 0 to {setup.trials - 1}"
-            )
+            raise InputError(f"data: there is no trial {trial:g}; the model's are numbered 0 to {setup.trials - 1}")
     return [recording._replace(trials=recording.trials.astype(int)) for recording in recordings]

@@ -73,12 +73,7 @@ class Accuracy(Report):
 
     def __str__(self) -> str:
         rows = [["", "error", "of its size", "largest"]] + [
-            [
-                key,
-                f"{one.error:.1e}" + " ?" * (not one.certain),
-                f"{one.relative:.1e}",
-                one.where * bool(one.error),
-            ]
+            [key, f"{one.error:.1e}" + " ?" * (not one.certain), f"{one.relative:.1e}", one.where * bool(one.error)]
             for key, one in self.variables.items()
         ]
         ours, finer = (run.describe()[0][1].partition(";")[0] for run in (self.run, self.reference))
@@ -98,9 +93,7 @@ def _finer_solvers(job: Job) -> list[Solver]:
             for parts in (4, 8)
         ]
     # Shorter steps as well, to meet anything brief that the run strode over.
-    phase = max(
-        float(job.setup.values.arrays[f"duration:{at}"]) for at in range(len(job.model.system.stages))
-    )
+    phase = max(float(job.setup.values.arrays[f"duration:{at}"]) for at in range(len(job.model.system.stages)))
     rtol = max(min(solver.rtol / 1000, 1e-9), 1e-14)
     return [
         Solver(
@@ -153,9 +146,7 @@ def accuracy(model: Subject, **options: Any) -> Accuracy:
     if isinstance(model, Run):
         model.require_single("the accuracy check")
         if options:
-            raise InputError(
-                f"a run is checked as it was made; to change '{next(iter(options))}', give its model"
-            )
+            raise InputError(f"a run is checked as it was made; to change '{next(iter(options))}', give its model")
     job = model.job if isinstance(model, Run) else make_job(model, **options)
     if job.model.system.noise:
         raise InputError(
@@ -173,6 +164,4 @@ def accuracy(model: Subject, **options: Any) -> Accuracy:
     for key, (miss, where) in _worst(run, finest).items():
         size = max(abs(np.nan_to_num(group[key].values)).max() for group in groups if key in group)
         variables[key] = VariableError(miss, float(size), doubts[key][0], where)
-    return Accuracy(
-        variables, _misses(run.traces, finest.traces), _misses(run.trials, finest.trials), run, finest
-    )
+    return Accuracy(variables, _misses(run.traces, finest.traces), _misses(run.trials, finest.trials), run, finest)

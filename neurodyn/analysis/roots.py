@@ -70,9 +70,7 @@ def _newton(flow: Flow, points: np.ndarray, unit: np.ndarray) -> np.ndarray:
 
 def find_roots(flow: Flow, box: np.ndarray, search: int | None, value: float | None = None) -> np.ndarray:
     """The distinct equilibria in the box, in order, from `search` random starts and the model's own."""
-    count = (
-        int(np.clip(2e6 / flow.size**3, 7, 511)) if search is None else whole(0).convert(search, ("search",))
-    )
+    count = int(np.clip(2e6 / flow.size**3, 7, 511)) if search is None else whole(0).convert(search, ("search",))
     unit, tail = np.where(np.isfinite(box[0]), box[1] - box[0], 1), [] if value is None else [value]
 
     def converge(starts: np.ndarray) -> np.ndarray:

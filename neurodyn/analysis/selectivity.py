@@ -93,17 +93,11 @@ def tuning(run: Run, response: str, *, trained: bool = True) -> Tuning:
     """
     run.require_single("tuning")
     system = run.job.model.system
-    key = find_variable(
-        system, response, ("response",), [key for key in system.observable if key in system.owner]
-    )
+    key = find_variable(system, response, ("response",), [key for key in system.observable if key in system.owner])
     if not system.patterned or not run.job.setup.shapes[key]:
-        raise InputError(
-            "tuning needs a protocol with 'patterns', such as bars(9, 7), and a response for each cell"
-        )
+        raise InputError("tuning needs a protocol with 'patterns', such as bars(9, 7), and a response for each cell")
     responses = _probe(run, trained).trials[key].values
-    return Tuning(
-        responses.reshape(len(responses), -1).astype(float), run.job.setup.values.geometry[system.owner[key]]
-    )
+    return Tuning(responses.reshape(len(responses), -1).astype(float), run.job.setup.values.geometry[system.owner[key]])
 
 
 def tuning_report(run: Run, response: str, afferent: str | None = None) -> str:
@@ -113,7 +107,5 @@ def tuning_report(run: Run, response: str, afferent: str | None = None) -> str:
         cells = tuning(run, response, trained=trained)
         figures = [*map(str, cells.counts.values()), f"{cells.roughness:.2f}"]
         figures += [f"{tuning(run, afferent, trained=trained).roughness:.2f}"] if afferent else []
-        lines.append(
-            f"  {label:<6}" + "".join(f"  {f:>{len(h)}}" for f, h in zip(figures, headings, strict=True))
-        )
+        lines.append(f"  {label:<6}" + "".join(f"  {f:>{len(h)}}" for f, h in zip(figures, headings, strict=True)))
     return "\n".join(lines)

@@ -18,9 +18,7 @@ def _influenced(system: System, varying: Iterable[str]) -> set[str]:
     found = set(varying)
     if any(key.startswith("duration:") for key in found):
         found.add("t")
-    sources = {
-        key: {*system.needs(key), f"lag:{key}", f"weights:{key}", f"kernel:{key}"} for key in system.order
-    }
+    sources = {key: {*system.needs(key), f"lag:{key}", f"weights:{key}", f"kernel:{key}"} for key in system.order}
     sources |= {key: {f"initial:{key}"} for key in system.state}
     sources |= {key: {slot for slot in system.slots if slot.endswith(f":{key}")} for key in system.inputs}
     for table in (system.derivatives, system.noise, system.after_trial, *(s.inputs for s in system.stages)):
@@ -42,8 +40,7 @@ def require_smooth(network: Network, varying: Sequence[str]) -> None:
     for stage in system.stages:
         if stage.until:
             raise fault(
-                "a phase that ends with 'until' cannot be differentiated; give it a fixed duration",
-                stage.until.keys,
+                "a phase that ends with 'until' cannot be differentiated; give it a fixed duration", stage.until.keys
             )
     influenced = _influenced(system, varying)
     driving = system.upstream(frozenset().union(*(f.tree.names for f in system.derivatives.values())))

@@ -51,9 +51,7 @@ def _refuse_clockwork(system: System, place: int) -> None:
     stage = system.stages[place]
     used = system.upstream(frozenset().union(*(f.tree.names for f in system.derivatives.values())))
     if "t" in used:
-        raise InputError(
-            "the equations use t, so the model has no fixed dynamics to analyse; make that term an input"
-        )
+        raise InputError("the equations use t, so the model has no fixed dynamics to analyse; make that term an input")
     for key in (*stage.series, *(key for key, formula in stage.inputs.items() if "t" in formula.tree.names)):
         if key in used:
             raise InputError(
@@ -76,9 +74,7 @@ def _held(job: Job, hold: Hold) -> tuple[dict[str, np.ndarray], dict[str, np.nda
         if value is not None:
             state[key] = np.array(state.get(key, setup.values.arrays[f"initial:{key}"]), float)
             try:
-                state[key].flat[cells] = np.broadcast_to(
-                    np.asarray_chkfinite(value, float).ravel(), len(cells)
-                )
+                state[key].flat[cells] = np.broadcast_to(np.asarray_chkfinite(value, float).ravel(), len(cells))
             except (TypeError, ValueError):
                 raise InputError(f"hold: {text} needs a number, or one for each of its cells") from None
     return state, free
@@ -94,9 +90,7 @@ def steady_job(
     system, setup = job.model.system, job.setup
     _refuse_clockwork(system, place)
     if whole(0).convert(pattern, ("pattern",)) >= max(setup.pattern_count, 1):
-        raise InputError(
-            f"there is no pattern {pattern}; the model has {setup.pattern_count}, numbered from 0"
-        )
+        raise InputError(f"there is no pattern {pattern}; the model has {setup.pattern_count}, numbered from 0")
     state, free = _held(job, hold)
     if not any(cells.any() for cells in free.values()):
         raise InputError("nothing is left to analyse: no differential variable is free to move")
@@ -118,9 +112,7 @@ def steady_job(
     )
     overrides = setup.overrides | {"repeats:": 1, "duration:0": setup.values.arrays[f"duration:{place}"]}
     protocol = Protocol(order=(pattern,) if system.patterned else None, record=Record(samples=ORBIT_SAMPLES))
-    model = object.__new__(
-        Model
-    )  # The description is the original's; the engine reads only these two fields.
+    model = object.__new__(Model)  # The description is the original's; the engine reads only these two fields.
     vars(model).update(vars(job.model), system=steady)
     with model.located():
         vars(model)["setup"] = Setup(steady, protocol, overrides, job.seed, job.start.network_seed)

@@ -25,12 +25,8 @@ def _repeated(flag: str, metavar: str, help: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{help} May be repeated.")
 
 
-Start = Annotated[
-    Path | None, typer.Option(metavar="RUN.nc", help="Take state and weights from a saved run.")
-]
-PhaseName = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A phase's name or number. Default: the last.")
-]
+Start = Annotated[Path | None, typer.Option(metavar="RUN.nc", help="Take state and weights from a saved run.")]
+PhaseName = Annotated[str | None, typer.Option(metavar="NAME", help="A phase's name or number. Default: the last.")]
 Pattern = Annotated[int, typer.Option(min=0, help="The row of the patterns to present.")]
 Inputs = Annotated[list[str] | None, _repeated("--input", "NAME=VALUE", "Give an input a steady value.")]
 Held = Annotated[list[str] | None, _repeated("--hold", "NAME[=VALUE]", "Keep a variable or a cell still.")]
@@ -41,13 +37,9 @@ Draw = Annotated[bool, typer.Option(help="Draw the figure.")]
 
 def _pair(text: str, separator: str, option: str, open_ended: bool = False) -> tuple[Any, Any]:
     try:
-        first, second = (
-            None if open_ended and not end.strip() else float(end) for end in text.split(separator)
-        )
+        first, second = (None if open_ended and not end.strip() else float(end) for end in text.split(separator))
     except ValueError:
-        raise InputError(
-            f"{option}: expected two numbers, as in 0{separator}1, found '{text[:80]}'"
-        ) from None
+        raise InputError(f"{option}: expected two numbers, as in 0{separator}1, found '{text[:80]}'") from None
     return first, second
 
 
@@ -61,9 +53,7 @@ def _with_optional_values(entries: list[str] | None) -> dict[str, Any]:
     return names | parse_settings([entry for entry in entries or () if "=" in entry])
 
 
-def _subject(
-    model: str, settings: Any, seed: int, solver: Any = None, start: Path | None = None
-) -> dict[str, Any]:
+def _subject(model: str, settings: Any, seed: int, solver: Any = None, start: Path | None = None) -> dict[str, Any]:
     job = job_from_options(model, settings, seed, solver, start)
     return {"model": job.model.with_solver(job.solver), "seed": seed, "start": job.start}
 
@@ -73,9 +63,7 @@ def _steady(phase: str | None, pattern: int, inputs: Any, hold: Any, bounds: Any
     return chosen | {"hold": _with_optional_values(hold), "bounds": _ranges(bounds, "--bounds")}
 
 
-def _deliver(
-    kind: str, model: str, out: Path | None, figure: bool, options: dict[str, Any], **drawing: Any
-) -> Any:
+def _deliver(kind: str, model: str, out: Path | None, figure: bool, options: dict[str, Any], **drawing: Any) -> Any:
     """Do an analysis, print it, and write its table and figure."""
     from neurodyn.storage import atomic_write, output_folder
 
@@ -102,9 +90,7 @@ def accuracy(
     seed: Seed = 0,
     solver: SolverSettings = None,
     start: Start = None,
-    within: Annotated[
-        float | None, typer.Option(min=0, help="Exit with status 1 unless surely this accurate.")
-    ] = None,
+    within: Annotated[float | None, typer.Option(min=0, help="Exit with status 1 unless surely this accurate.")] = None,
     out: Out = None,
     figure: Draw = True,
 ) -> None:
@@ -153,20 +139,14 @@ def phase_plane(
     """Draw the flow of two variables, with their nullclines."""
     origins = [_pair(text, ",", "--from") for text in starts] if starts else None
     options = _steady(phase, pattern, inputs, hold, bounds) | _subject(model, settings, seed, None, start)
-    _deliver(
-        "phase_plane", model, out, figure, options | {"x": x, "y": y, "starts": origins, "duration": duration}
-    )
+    _deliver("phase_plane", model, out, figure, options | {"x": x, "y": y, "starts": origins, "duration": duration})
 
 
 def continuation(
     model: ModelName,
     over: Annotated[str, typer.Option(metavar="NAME=LOW:HIGH", help="The parameter to vary, and its ends.")],
-    variable: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What to draw. Default: the first.")
-    ] = None,
-    oscillations: Annotated[
-        int, typer.Option(min=0, max=10**4, help="Values at which to measure cycles.")
-    ] = 41,
+    variable: Annotated[str | None, typer.Option(metavar="NAME", help="What to draw. Default: the first.")] = None,
+    oscillations: Annotated[int, typer.Option(min=0, max=10**4, help="Values at which to measure cycles.")] = 41,
     settings: Settings = None,
     bounds: Bounds = None,
     search: Search = None,
@@ -188,16 +168,10 @@ def continuation(
 
 def fit(
     model: ModelName,
-    data: Annotated[
-        Path, typer.Argument(help="A CSV file with columns such as time,E.x,F.x[0], or a saved run.")
-    ],
+    data: Annotated[Path, typer.Argument(help="A CSV file with columns such as time,E.x,F.x[0], or a saved run.")],
     free: Annotated[list[str], _repeated("--free", "NAME[=START]", "A parameter to fit.")],
-    bounds: Annotated[
-        list[str] | None, _repeated("--bounds", "NAME=LOW:HIGH", "Either end may be empty.")
-    ] = None,
-    sigma: Annotated[
-        list[str] | None, _repeated("--sigma", "NAME=VALUE", "A variable's noise level.")
-    ] = None,
+    bounds: Annotated[list[str] | None, _repeated("--bounds", "NAME=LOW:HIGH", "Either end may be empty.")] = None,
+    sigma: Annotated[list[str] | None, _repeated("--sigma", "NAME=VALUE", "A variable's noise level.")] = None,
     max_steps: Annotated[int, typer.Option(min=1, help="The most simulations to try.")] = 200,
     settings: Settings = None,
     seed: Seed = 0,
@@ -208,10 +182,7 @@ def fit(
 ) -> None:
     """Fit parameters to recorded traces."""
     starts = _with_optional_values(free)
-    options: dict[str, Any] = {
-        "bounds": _ranges(bounds, "--bounds", open_ended=True),
-        "sigma": parse_settings(sigma),
-    }
+    options: dict[str, Any] = {"bounds": _ranges(bounds, "--bounds", open_ended=True), "sigma": parse_settings(sigma)}
     options |= _subject(model, settings, seed, solver, start) | {"data": data, "max_steps": max_steps}
     options |= {"parameters": {key: value for key, value in starts.items() if value is not None}}
     if not _deliver("fit", model, out, figure, options | {"free": list(starts)}).converged:

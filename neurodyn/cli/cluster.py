@@ -57,9 +57,7 @@ def cluster(
     settings: Settings = None,
     label: Annotated[
         str | None,
-        typer.Option(
-            metavar="COLUMN", help="Known classes, for purity: a name, or a number from 1 (-1: last)."
-        ),
+        typer.Option(metavar="COLUMN", help="Known classes, for purity: a name, or a number from 1 (-1: last)."),
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. May be repeated.")

@@ -22,9 +22,7 @@ def check(model: ModelName, settings: Settings = None) -> None:
 
 def show(
     model: ModelName,
-    latex: Annotated[
-        bool, typer.Option("--latex", help="Write the equations as LaTeX, for a paper.")
-    ] = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Write the equations as LaTeX, for a paper.")] = False,
 ) -> None:
     """Print a model's equations, shapes and parameters."""
     from neurodyn.model.catalogue import load
@@ -42,9 +40,7 @@ def list_models() -> None:
     width = max(map(len, shipped()))
     for name, path in shipped().items():
         heading = read_heading(path)
-        print(
-            f"{name:<{width}}  {' '.join(heading.get('description', '').split()).split('. ')[0].rstrip('.')}"
-        )
+        print(f"{name:<{width}}  {' '.join(heading.get('description', '').split()).split('. ')[0].rstrip('.')}")
 
 
 def schema() -> None:

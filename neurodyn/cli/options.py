@@ -12,21 +12,16 @@ from neurodyn.errors import InputError, ModelError
 if TYPE_CHECKING:
     from neurodyn.engine.job import Job
 
-ModelName = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A model file, or a name from 'neurodyn list'.")
-]
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model file, or a name from 'neurodyn list'.")]
 Device = Annotated[str | None, typer.Option(metavar="cpu|gpu", help="Default: a GPU if JAX finds one.")]
 SolverSettings = Annotated[
-    list[str] | None,
-    typer.Option("--solver", metavar="FIELD=VALUE", help="Change the solver, as in step=0.1."),
+    list[str] | None, typer.Option("--solver", metavar="FIELD=VALUE", help="Change the solver, as in step=0.1.")
 ]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter. May be repeated.")
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seed of every random draw.")]
-Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Output folder. Default: a new one under results/.")
-]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Output folder. Default: a new one under results/.")]
 
 
 def split_assignments(assignments: list[str] | None, option: str) -> dict[str, str]:
@@ -51,18 +46,12 @@ def parse_settings(settings: list[str] | None, option: str = "--set") -> dict[st
         try:
             values[name] = parse_value(text, option)[0]
         except ModelError as error:
-            raise InputError(
-                f"{option} {name}: cannot read the value '{text[:80]}': {error.cause}"
-            ) from error
+            raise InputError(f"{option} {name}: cannot read the value '{text[:80]}': {error.cause}") from error
     return values
 
 
 def job_from_options(
-    model: str,
-    settings: list[str] | None,
-    seed: int | None,
-    solver: list[str] | None,
-    start: Path | None = None,
+    model: str, settings: list[str] | None, seed: int | None, solver: list[str] | None, start: Path | None = None
 ) -> Job:
     from neurodyn.model.catalogue import load
 

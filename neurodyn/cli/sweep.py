@@ -12,15 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from neurodyn.cli.options import (
-    Device,
-    ModelName,
-    Seed,
-    Settings,
-    SolverSettings,
-    job_from_options,
-    split_assignments,
-)
+from neurodyn.cli.options import Device, ModelName, Seed, Settings, SolverSettings, job_from_options, split_assignments
 from neurodyn.errors import FailedRunsWarning, InputError, SimulationError
 
 if TYPE_CHECKING:
@@ -28,8 +20,7 @@ if TYPE_CHECKING:
 
 MAX_VALUES = 10**8
 _OVER = (
-    "What to vary: a:b:n is n values with both ends, a:b the integers with both ends, or a list a,b,c. "
-    "May be repeated."
+    "What to vary: a:b:n is n values with both ends, a:b the integers with both ends, or a list a,b,c. May be repeated."
 )
 
 
@@ -55,9 +46,7 @@ def _evenly_spaced(first: float, last: float, count: int) -> Any:
     places = 12 - math.ceil(math.log10(max(abs(first), abs(last), 1e-290)))
     values = np.linspace(first, last, count)
     # NumPy rounds by scaling, which is exact only for the powers of ten that a float can hold.
-    values = (
-        values.round(places) if abs(places) <= 22 else np.array([round(v, places) for v in values.tolist()])
-    )
+    values = values.round(places) if abs(places) <= 22 else np.array([round(v, places) for v in values.tolist()])
     values[-1], values[0] = last, first
     return values + 0.0  # Not -0.0.
 
@@ -79,8 +68,7 @@ def sweep(
     model: ModelName,
     over: Annotated[list[str], typer.Option(metavar="NAME=VALUES", help=_OVER)],
     summary: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=EXPRESSION", help="Keep only this of each run. May be repeated."),
+        list[str] | None, typer.Option(metavar="NAME=EXPRESSION", help="Keep only this of each run. May be repeated.")
     ] = None,
     paired: Annotated[bool, typer.Option("--paired", help="Go through the lists together.")] = False,
     settings: Settings = None,
@@ -88,9 +76,7 @@ def sweep(
     solver: SolverSettings = None,
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="Output folder; the same command resumes there. Default: one under results/."
-        ),
+        typer.Option(metavar="DIR", help="Output folder; the same command resumes there. Default: one under results/."),
     ] = None,
     device: Device = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one per core, or per GPU.")] = None,

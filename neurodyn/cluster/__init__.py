@@ -9,13 +9,4 @@ from neurodyn.cluster.kmeans import KMeans
 from neurodyn.cluster.leader import Leader
 from neurodyn.cluster.scores import purity
 
-__all__ = [
-    "ART1",
-    "CompetitiveLearning",
-    "DistributedART",
-    "FuzzyART",
-    "FuzzyCMeans",
-    "KMeans",
-    "Leader",
-    "purity",
-]
+__all__ = ["ART1", "CompetitiveLearning", "DistributedART", "FuzzyART", "FuzzyCMeans", "KMeans", "Leader", "purity"]

@@ -111,9 +111,7 @@ class ART1(OnlineClusterer):
     def _check_samples(self, X: np.ndarray, first: bool) -> None:
         limit = self.L / (self.L - 1 + X.shape[1])
         if self.z0 is not None and self.z0 > limit * (1 + SLACK):
-            raise InputError(
-                f"z0 must be at most L/(L-1+M) = {limit:.6g}, or no category is ever chosen again"
-            )
+            raise InputError(f"z0 must be at most L/(L-1+M) = {limit:.6g}, or no category is ever chosen again")
         if self.binarize is None and X.dtype != bool:
             remedy = "ART1 takes only 0 and 1; set binarize to a threshold, or use FuzzyART"
             refuse(X, (X != 0) & (X != 1), lambda value: f"{value} is not binary. {remedy}")

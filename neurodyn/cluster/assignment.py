@@ -77,9 +77,7 @@ def _settle(
     labels = lax.fori_loop(0, doubts, measure_again, nearest.astype(jnp.int32))
     moved, moves = _where((labels != jobs[1]) & (jobs[1] >= 0), count)
     zeros = jnp.zeros((len(centres) + 1, centres.shape[1]))
-    return labels, _transfer(
-        samples, zeros, jnp.stack([jobs[0][moved], jobs[1][moved], labels[moved]]), moves
-    )
+    return labels, _transfer(samples, zeros, jnp.stack([jobs[0][moved], jobs[1][moved], labels[moved]]), moves)
 
 
 @kernel

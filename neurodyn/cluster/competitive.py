@@ -39,13 +39,9 @@ class InstarRule(Rule):
     def recruits(self, best: Array, size: Array, memory: Memory) -> Array:
         return (memory.committed < self.limit) & (best < 0)
 
-    def learn(
-        self, x: Array, w: Array, tally: Array, new: Array, clock: Array, y: Any = 1.0
-    ) -> tuple[Array, Array]:
+    def learn(self, x: Array, w: Array, tally: Array, new: Array, clock: Array, y: Any = 1.0) -> tuple[Array, Array]:
         tally = jnp.where(new, 1, tally + y)
-        rate = jnp.where(
-            self.averaging, 1 / jnp.maximum(tally, 1e-300), self.rate / (1 + clock / self.halving_time)
-        )
+        rate = jnp.where(self.averaging, 1 / jnp.maximum(tally, 1e-300), self.rate / (1 + clock / self.halving_time))
         return jnp.where(new | (rate * y == 1), x, w + rate * y * (x - w)), tally
 
 
@@ -124,9 +120,7 @@ class CompetitiveLearning(CentreDistances, OnlineClusterer):
         if self.learning_rate is not None:
             check_number("learning_rate", self.learning_rate, "(0, 1]")
             if self.schedule == "1/n":
-                raise InputError(
-                    "learning_rate has no part in schedule '1/n'; choose 'constant' or 'decaying'"
-                )
+                raise InputError("learning_rate has no part in schedule '1/n'; choose 'constant' or 'decaying'")
 
     def _check_samples(self, X: np.ndarray, first: bool) -> None:
         if first:
@@ -153,9 +147,7 @@ class CompetitiveLearning(CentreDistances, OnlineClusterer):
         shared = count, averaging, float(self.learning_rate or 0.05), decay_time
         rule = SharedInstarRule(*shared, self.width * scale, count) if self.width else InstarRule(*shared)
         nodes = nodes._replace(weights=nodes.weights * scale)
-        nodes, winners = stream(
-            rule, nodes, len(X), lambda at: self._encode(rescaled(X[at], scale)), clock, True
-        )
+        nodes, winners = stream(rule, nodes, len(X), lambda at: self._encode(rescaled(X[at], scale)), clock, True)
         return nodes._replace(weights=nodes.weights / scale), winners
 
     def _learn(self, X: np.ndarray, nodes: Nodes, clock: int, epochs: int) -> Self:

@@ -113,9 +113,7 @@ class DistributedART(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FuzzyART
         bounds: Any = (0, 1),
         epochs: int = 1,
     ) -> None:
-        super().__init__(
-            vigilance, alpha=alpha, beta=beta, complement=complement, bounds=bounds, epochs=epochs
-        )
+        super().__init__(vigilance, alpha=alpha, beta=beta, complement=complement, bounds=bounds, epochs=epochs)
         self.n_active = n_active
         self.power = power
 

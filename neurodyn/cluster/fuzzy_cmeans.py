@@ -85,6 +85,4 @@ class FuzzyCMeans(BatchClusterer):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The memberships, samples by clusters."""
         points = Points(self._validated(X), self.n_clusters_, like=self.cluster_centers_)
-        return np.vstack(
-            [share[0] for share in self._shares(points, points.into_frame(self.cluster_centers_))]
-        )
+        return np.vstack([share[0] for share in self._shares(points, points.into_frame(self.cluster_centers_))])

@@ -67,9 +67,7 @@ class BatchClusterer(CentreDistances, Clusterer):
         self.inertia_, self.n_iter_ = float(best.error) / points.scale / points.scale, best.iterations
         self.n_clusters_ = len(best.centres)
         if (used := np.count_nonzero(np.bincount(best.labels))) < self.n_clusters:
-            cause = (
-                f"only {used} of {self.n_clusters} clusters have samples; X may have no more distinct rows"
-            )
+            cause = f"only {used} of {self.n_clusters} clusters have samples; X may have no more distinct rows"
             warnings.warn(cause, ConvergenceWarning, stacklevel=2)
         elif not best.converged:
             warnings.warn(f"not converged after max_iter={self.max_iter}", ConvergenceWarning, stacklevel=2)

@@ -56,9 +56,7 @@ class Partition:
         if not len(empty):
             return empty
         errors = self.points.squared_errors(centres, self.labels)
-        movable = np.flatnonzero(
-            (errors > (ON_CENTRE * self.points.norms) ** 2) & (self.sizes[self.labels] > 1)
-        )
+        movable = np.flatnonzero((errors > (ON_CENTRE * self.points.norms) ** 2) & (self.sizes[self.labels] > 1))
         rows = movable[np.argsort(-errors[movable], kind="stable")[: len(empty)]]
         self.move(rows, empty[: len(rows)])
         return rows
@@ -87,9 +85,7 @@ def lloyd(points: Points, centres: np.ndarray, max_iter: int, tol: float) -> Sol
         moved = rows
         if len(rows):
             old = labels[rows]
-            new, rivals[rows], rival_margins[rows], other_margins[rows], change = points.rank(
-                centres, rows, old
-            )
+            new, rivals[rows], rival_margins[rows], other_margins[rows], change = points.rank(centres, rows, old)
             moved = np.flatnonzero(new != old)
             partition.move(rows[moved], new[moved], change)
         converged = shift.sum() <= tolerance

@@ -51,19 +51,12 @@ class Points:
     """Samples on the device. Centres are in its frame: scaled to a safe size, about a typical sample."""
 
     def __init__(
-        self,
-        X: np.ndarray,
-        n_clusters: int,
-        *,
-        starts: np.ndarray | None = None,
-        like: np.ndarray | None = None,
+        self, X: np.ndarray, n_clusters: int, *, starts: np.ndarray | None = None, like: np.ndarray | None = None
     ) -> None:
         """The frame suits a fit to X, from any given `starts`, or else the fitted centres in `like`."""
         self.count, self.n_clusters, self._first = len(X), n_clusters, X[0].astype(float)
         everything = np.arange(X.shape[1])
-        features, self.scale = (
-            _varying_features(X, starts) if like is None else (everything, safe_scale(like))
-        )
+        features, self.scale = _varying_features(X, starts) if like is None else (everything, safe_scale(like))
         self._features, dtype = features, np.result_type(X.dtype, np.float32 if self.scale == 1 else float)
 
         def framed(rows: np.ndarray) -> np.ndarray:
@@ -120,10 +113,7 @@ class Points:
 
     def transfer(self, rows: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The change in the clusters' sums when the rows, of which there must be some, change clusters."""
-        moves, zeros = (
-            np.stack([rows, sources, targets], axis=1),
-            np.zeros((self.n_clusters + 1, len(self.origin))),
-        )
+        moves, zeros = (np.stack([rows, sources, targets], axis=1), np.zeros((self.n_clusters + 1, len(self.origin))))
 
         def transfer(part: slice) -> np.ndarray:
             some = padded(moves[part], self._most, np.int32).T
@@ -141,9 +131,7 @@ class Points:
             jobs, count = np.zeros((2, self._most), np.int32), part.stop - part.start
             jobs[0, :count], jobs[1, :count] = rows[part], labels[part]
             tiled = jobs.reshape(2, -1, self._tile)
-            *found, sums = map(
-                np.asarray, assignment.assign(self._samples, self._norms, centres, tiled, count)
-            )
+            *found, sums = map(np.asarray, assignment.assign(self._samples, self._norms, centres, tiled, count))
             return [*(array[:count] for array in found), sums]
 
         *found, sums = zip(*on_all_cores(assign, len(rows), self._tile, self._most), strict=True)

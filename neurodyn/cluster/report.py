@@ -69,9 +69,7 @@ def _doubts(table: Table) -> list[str]:
 
 def _as_text(value: object) -> object:
     """A user's word, which a spreadsheet must not run as a formula."""
-    is_formula = (
-        isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not NUMBER.fullmatch(value)
-    )
+    is_formula = isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) and not NUMBER.fullmatch(value)
     return f"'{value}" if is_formula else value
 
 

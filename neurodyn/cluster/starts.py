@@ -27,9 +27,7 @@ def check_start(init: Any, n_clusters: int, X: np.ndarray, named: Collection[str
     except (TypeError, ValueError) as error:
         raise InputError(f"{expected}: {error}") from error
     if centres.shape != (n_clusters, X.shape[1]) or not np.isfinite(centres).all():
-        raise InputError(
-            f"{expected}, got {'NaN or inf in ' * (not np.isfinite(centres).all())}{centres.shape}"
-        )
+        raise InputError(f"{expected}, got {'NaN or inf in ' * (not np.isfinite(centres).all())}{centres.shape}")
 
 
 def drawn_rows(points: Points, init: str, random_state: Any) -> Iterator[np.ndarray]:

@@ -155,9 +155,7 @@ def _taught(memory: Memory, lesson: Lesson) -> Memory:
     def write(slot: Array, memory: Memory) -> Memory:
         node = lesson.nodes[slot]
         tile, lane = node // LANES, node % LANES
-        weights = lax.dynamic_update_slice(
-            memory.weights, lesson.weights[slot][None, :, None], (tile, 0, lane)
-        )
+        weights = lax.dynamic_update_slice(memory.weights, lesson.weights[slot][None, :, None], (tile, 0, lane))
         tallies = lax.dynamic_update_slice(memory.tallies, lesson.tallies[slot][None, None], (tile, lane))
         return Memory(weights, tallies, jnp.maximum(memory.committed, node + 1))
 

@@ -48,9 +48,7 @@ class Batch:
         self.seeded = "seed" in grid.names
         kept_network = job.start.network_seed is not None
         self.drawn = [
-            k
-            for k in job.setup.random
-            if self.seeded and (not kept_network or self.system.slots[k].role == "pattern")
+            k for k in job.setup.random if self.seeded and (not kept_network or self.system.slots[k].role == "pattern")
         ]
         self.given = [*(key for key in grid.names if key != "seed"), *self.drawn]
         self.varying = [*self.given, *values.downstream(self.given)]
@@ -61,17 +59,11 @@ class Batch:
         if self.summaries.over_time and (not recorded or self.base.samples < 2):
             raise InputError("a summary over time needs a variable, and at least 2 'samples' under 'record'")
         timing = any(key.startswith(("duration:", "lag:", "interval:")) for key in self.varying)
-        self.in_step = (
-            self.base.pace == "fixed" and not timing and not any(s.until for s in self.system.stages)
-        )
+        self.in_step = self.base.pace == "fixed" and not timing and not any(s.until for s in self.system.stages)
         trees = [self.system.slots[key].tree for key in self.varying if key not in self.given]
-        used = frozenset().union(
-            *(tree.names for tree in trees if tree), self.validity.names, self.summaries.names
-        )
+        used = frozenset().union(*(tree.names for tree in trees if tree), self.validity.names, self.summaries.names)
         self.basis = {
-            k: v
-            for k, v in values.arrays.items()
-            if (k in used or k.startswith("sources:")) and k not in self.varying
+            k: v for k, v in values.arrays.items() if (k in used or k.startswith("sources:")) and k not in self.varying
         }
         shaping = [(key, values.arrays[key].tobytes()) for key in sorted(job.setup.structural & used)]
         self.signature = (
@@ -91,10 +83,7 @@ class Batch:
     def result_bytes(self) -> int:
         """Of one run's results."""
         if self.keeps_all:
-            return (
-                planning.bytes_per_run(dataclasses.replace(self.base, trials=self.setup.trials, history=0))
-                + 24
-            )
+            return planning.bytes_per_run(dataclasses.replace(self.base, trials=self.setup.trials, history=0)) + 24
         traces = self.base.network.size(self.base.recorded) * len(self.traced) * self.base.samples
         return 8 * (self.summaries.size + traces * self.keeps_traces + 2)
 
@@ -106,11 +95,7 @@ class Batch:
                 self.call(plan, runs[first : first + capacity], capacity, device)
                 for first in range(0, len(runs), capacity)
             ]
-        return (
-            parts[0]
-            if len(parts) == 1
-            else {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        )
+        return parts[0] if len(parts) == 1 else {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
     def own_values(self, runs: range, capacity: int) -> dict[str, np.ndarray]:
         """What differs from run to run. Lanes past the last run repeat it."""
@@ -122,9 +107,7 @@ class Batch:
                 own[key] = np.stack([self.setup.values.draw(key, seed) for seed in seeds.tolist()])[places]
             if self.setup.protocol.order == "shuffle":
                 orders = [self.setup.pattern_order(seed, self.job.start.epochs) for seed in seeds.tolist()]
-                own["order:"] = np.stack([planning.padded(order, self.base.trials) for order in orders])[
-                    places
-                ]
+                own["order:"] = np.stack([planning.padded(order, self.base.trials) for order in orders])[places]
         return own
 
     def call(self, plan: Plan, runs: range, capacity: int, device: Any) -> Chunk:
@@ -147,9 +130,7 @@ class Batch:
             if not (chunk["failure"] == Failure.HISTORY_TOO_SHORT).any():
                 return chunk
             plan = dataclasses.replace(plan, history=8 * plan.history)
-            planning.refuse_unless_fits(
-                plan.lanes * planning.bytes_per_run(plan), "shorten the delay, or set a 'step'"
-            )
+            planning.refuse_unless_fits(plan.lanes * planning.bytes_per_run(plan), "shorten the delay, or set a 'step'")
 
     def block(self, plan: Plan, own: dict[str, Array], common: Any) -> dict[str, Array]:
         """One block of runs, each with its own values along the first axis."""
@@ -180,17 +161,11 @@ class Batch:
             )
 
         def integrate(progress: Progress, arrays: Any, schedule: Schedule) -> Progress:
-            return Trials(plan, arrays, schedule).advance(
-                progress, np.int64(self.setup.trials), np.int64(2**62)
-            )
+            return Trials(plan, arrays, schedule).advance(progress, np.int64(self.setup.trials), np.int64(2**62))
 
         progress = as_one_kernel(integrate, planning.is_one_kernel(plan))(progress, arrays, schedule)
         outcome = read_outcome(plan, progress, arrays, self.setup.trials, len(self.traced))
-        summaries = (
-            per_lane(lambda *args: self.summaries.evaluate(basis, *args), outcome, values)
-            if self.asked
-            else {}
-        )
+        summaries = per_lane(lambda *args: self.summaries.evaluate(basis, *args), outcome, values) if self.asked else {}
         if not self.keeps_all:
             outcome = outcome._replace(final={}, ends={}, traces=outcome.traces if self.keeps_traces else {})
         if not self.keeps_all or not any(stage.until for stage in self.system.stages):
@@ -200,10 +175,7 @@ class Batch:
         results = {key: jnp.where(failed, jnp.nan, array) for key, array in results.items()}
         results |= {"failure": progress.fault.failure, "suspect": progress.fault.suspect}
         results |= {"trial_length": outcome.trial_length} if self.keeps_traces else {}
-        return {
-            key: jnp.moveaxis(jnp.broadcast_to(a, (*a.shape[:-1], lanes)), -1, 0)
-            for key, a in results.items()
-        }
+        return {key: jnp.moveaxis(jnp.broadcast_to(a, (*a.shape[:-1], lanes)), -1, 0) for key, a in results.items()}
 
     def reason(self, failure: int, suspect: int) -> str:
         if failure == Failure.BAD_VALUE:
@@ -236,8 +208,7 @@ def _program(key: _Key) -> Callable[..., dict[str, Array]]:
         def fill(number: Array, tables: dict[str, Array]) -> dict[str, Array]:
             results = results_from(number * lanes)
             return {
-                k: lax.dynamic_update_slice_in_dim(table, results[k], number * lanes, 0)
-                for k, table in tables.items()
+                k: lax.dynamic_update_slice_in_dim(table, results[k], number * lanes, 0) for k, table in tables.items()
             }
 
         shapes = jax.eval_shape(results_from, 0)

@@ -19,9 +19,7 @@ class Dependence:
     def __init__(self, setup: Setup, names: Sequence[str]) -> None:
         for key in names:
             if key not in setup.system.parameters:
-                raise InputError(
-                    f"the model has no parameter '{key}'; {suggest(str(key), setup.system.parameters)}"
-                )
+                raise InputError(f"the model has no parameter '{key}'; {suggest(str(key), setup.system.parameters)}")
             if key in setup.structural:
                 raise InputError(f"'{key}' sets a size or a count, so it cannot vary smoothly")
         self.values, self.names = setup.values, tuple(names)

@@ -53,9 +53,7 @@ class _ScoutedPace(AdaptivePace):
     rest it has no error at all, and takes steps over which its derivative explodes.
     """
 
-    def judge(
-        self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any
-    ) -> Verdict:
+    def judge(self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any) -> Verdict:
         def as_cells(leaf: Array, before: Array, after: Array) -> Array:
             sound = (abs(before) < 1e-3 * self.limits.bound) & jnp.isfinite(after)
             return jnp.where(sound | (np.arange(2) == 0), leaf, 0)[..., None]
@@ -87,14 +85,10 @@ class _Trials(Trials):
     def solver(self, progress: Progress, segment: Array) -> PhaseSolver:
         solver = super().solver(progress, segment)
         if self.plan.lanes > 1:
-            solver = _ScoutedSolver(
-                self.plan, solver.field, self.limits, solver.trace_place, solver.noise_keys
-            )
+            solver = _ScoutedSolver(self.plan, solver.field, self.limits, solver.trace_place, solver.noise_keys)
         if solver.method.implicit:  # Its usual loop over stages can be differentiated only backward.
             implicit = solver.method.solver
-            solver.method.solver = dataclasses.replace(
-                implicit, scan_kind=None if self.plan.reverse else "lax"
-            )  # type: ignore[call-arg]
+            solver.method.solver = dataclasses.replace(implicit, scan_kind=None if self.plan.reverse else "lax")  # type: ignore[call-arg]
         if self.times is not None:
             solver.sample_time = lambda sample: lax.dynamic_slice_in_dim(self.times, sample[0], 1)
         return solver
@@ -110,14 +104,11 @@ def _run(design: Design, parameters: dict[str, Array], given: Given, scouted: bo
     if scouted and plan.pace == "adaptive":
         plan = dataclasses.replace(plan, lanes=2)
         nearby = {
-            key: value
-            + (1e-3 * abs(value) + 1e-4) * (0.75 + np.cos(np.arange(value.size)).reshape(value.shape) / 4)
+            key: value + (1e-3 * abs(value) + 1e-4) * (0.75 + np.cos(np.arange(value.size)).reshape(value.shape) / 4)
             for key, value in lax.stop_gradient(parameters).items()
         }
         scout = dependence.work_out(nearby, given.basis)
-        own |= {
-            key: jnp.stack([values[key], scout[key]], axis=-1) for key in own if not key.startswith(_TIMES)
-        }
+        own |= {key: jnp.stack([values[key], scout[key]], axis=-1) for key in own if not key.startswith(_TIMES)}
     arrays = given.arrays | {key: network.cast(key, array) for key, array in own.items()}
     state = {key: given.state.get(key, arrays[f"initial:{key}"]) for key in network.system.state}
     progress = starting_progress(jnp, plan, state, given.past)
@@ -204,9 +195,7 @@ def program(function: Callable[..., Any], design: Design, dtype: Any, platform: 
         return jax.jit(whole)
     sizes = {key: design.dependence.values.arrays[key].size for key in design.dependence.varying}
     copies = 2 + 2 * sum(map(sizes.__getitem__, design.dependence.names)) if function is jacobian else 1
-    small = function is not pull_back and planning.is_one_kernel(
-        dataclasses.replace(design.plan, lanes=copies)
-    )
+    small = function is not pull_back and planning.is_one_kernel(dataclasses.replace(design.plan, lanes=copies))
     # Large values may be worked out with matrix products, which are slow in a single kernel.
     small &= max(sizes.values()) <= 2000
     return compile_for(lambda *args: as_one_kernel(whole, small)(*args), platform, one_kernel=small)

@@ -26,9 +26,7 @@ def _values(key: str, given: Any) -> np.ndarray:
         raise InputError(f"sweep: '{key}' has more than the limit of {MAX_RUNS:,} values")
     try:
         values = (
-            np.arange(given.start, given.stop, given.step)
-            if isinstance(given, range)
-            else np.array(given, ndmin=1)
+            np.arange(given.start, given.stop, given.step) if isinstance(given, range) else np.array(given, ndmin=1)
         )
     except ValueError:
         raise InputError(f"sweep: the values of '{key}' differ in shape; give them all the same") from None
@@ -51,8 +49,7 @@ class Grid:
             groups = [dict(over)]
         else:
             groups = [
-                self.columns(key, value) if isinstance(key, tuple) else {key: value}
-                for key, value in over.items()
+                self.columns(key, value) if isinstance(key, tuple) else {key: value} for key, value in over.items()
             ]
         self.axes: dict[str, dict[str, np.ndarray]] = {}
         for group in groups:
@@ -63,16 +60,12 @@ class Grid:
             for key in axis.keys() & set(self.names):
                 raise InputError(f"sweep: '{key}' is given twice")
             number = sum(dim not in others for dim, others in self.axes.items())
-            self.axes[
-                f"run{number + 1 if number else ''}" if paired or len(axis) > 1 else next(iter(axis))
-            ] = axis
+            self.axes[f"run{number + 1 if number else ''}" if paired or len(axis) > 1 else next(iter(axis))] = axis
         self.dims = tuple(self.axes)
         self.shape = tuple(len(next(iter(axis.values()))) for axis in self.axes.values())
         self.size = math.prod(self.shape)
         if self.size > MAX_RUNS:
-            raise InputError(
-                f"sweep: {self.size:,} runs are more than the limit of {MAX_RUNS:,}; use fewer values"
-            )
+            raise InputError(f"sweep: {self.size:,} runs are more than the limit of {MAX_RUNS:,}; use fewer values")
 
     @staticmethod
     def columns(keys: tuple[str, ...], rows: Any) -> dict[str, Any]:
@@ -89,16 +82,12 @@ class Grid:
     def coordinates(self) -> dict[str, tuple[str, np.ndarray]]:
         """An axis whose values are arrays, or are paired, is numbered."""
         numbered = {dim: (dim, np.arange(length)) for dim, length in zip(self.dims, self.shape, strict=True)}
-        return numbered | {
-            key: (dim, v) for dim, axis in self.axes.items() for key, v in axis.items() if v.ndim == 1
-        }
+        return numbered | {key: (dim, v) for dim, axis in self.axes.items() for key, v in axis.items() if v.ndim == 1}
 
     def members(self, runs: np.ndarray) -> dict[str, np.ndarray]:
         places = np.unravel_index(runs, self.shape)
         return {
-            key: values[at]
-            for at, axis in zip(places, self.axes.values(), strict=True)
-            for key, values in axis.items()
+            key: values[at] for at, axis in zip(places, self.axes.values(), strict=True) for key, values in axis.items()
         }
 
     def check(self, setup: Setup) -> None:
@@ -111,9 +100,7 @@ class Grid:
             if key in (*RESULT_LABELS, "status", "code") and key != "duration":
                 raise ModelError(f"sweep: '{key}' is also a label of the results; rename the parameter")
             for cause in setup.structural.intersection(setup.random if key == "seed" else [key]):
-                slots = [
-                    s for k, s in system.slots.items() if s.role in _DECIDES and cause in system.upstream([k])
-                ]
+                slots = [s for k, s in system.slots.items() if s.role in _DECIDES and cause in system.upstream([k])]
                 decided = _DECIDES[slots[0].role].format(slots[0].owner) if slots else "the shape of an array"
                 raise ModelError(
                     f"sweep: '{key}' decides {decided}, and all runs of a sweep need the same shapes; loop over it instead"

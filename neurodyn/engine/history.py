@@ -59,9 +59,9 @@ class History(NamedTuple):
         value = jnp.zeros_like(nodes[0])
         for node, at in enumerate(NODES):
             others = np.delete(NODES, node)
-            value += nodes[node] * jnp.prod(
-                (share - others[:, None]) / (at - others[:, None]), axis=0
-            ).astype(nodes.dtype)
+            value += nodes[node] * jnp.prod((share - others[:, None]) / (at - others[:, None]), axis=0).astype(
+                nodes.dtype
+            )
         return jnp.where(time <= self.since[key], self.before[key], value)
 
     def horizon(self, time: Array) -> Array:
@@ -85,9 +85,7 @@ class History(NamedTuple):
 
     def rebased(self, elapsed: Array) -> History:
         """The same past, with time counted from `elapsed`."""
-        return self._replace(
-            starts=self.starts - elapsed, since={k: v - elapsed for k, v in self.since.items()}
-        )
+        return self._replace(starts=self.starts - elapsed, since={k: v - elapsed for k, v in self.since.items()})
 
     def restarted(self, key: str, value: Array, where: Array) -> History:
         where = where | jnp.isinf(self.since[key])  # The first trial has no past either.
@@ -97,19 +95,9 @@ class History(NamedTuple):
     def saved(self) -> dict[str, Any]:
         """One run's history as plain arrays, oldest step first."""
         order = np.argsort(self.starts[:, 0])[-max(int(self.steps[0]), 1) :]
-        rings = {
-            "starts": self.starts,
-            "widths": self.widths,
-            **{f"values {k}": v for k, v in self.values.items()},
-        }
-        rest = {
-            f"{field} {key}": value
-            for field in ("before", "since")
-            for key, value in getattr(self, field).items()
-        }
-        return {key: ring[order, ..., 0] for key, ring in rings.items()} | {
-            k: v[..., 0] for k, v in rest.items()
-        }
+        rings = {"starts": self.starts, "widths": self.widths, **{f"values {k}": v for k, v in self.values.items()}}
+        rest = {f"{field} {key}": value for field in ("before", "since") for key, value in getattr(self, field).items()}
+        return {key: ring[order, ..., 0] for key, ring in rings.items()} | {k: v[..., 0] for k, v in rest.items()}
 
     def restored(self, xp: Any, saved: Mapping[str, Any]) -> History:
         """This empty history, with what was saved in every lane. A delay that was not saved starts afresh."""
@@ -117,9 +105,7 @@ class History(NamedTuple):
         def filled(key: str, empty: Array) -> Array:
             if key not in saved or saved[key].shape[1:] != empty.shape[1:-1]:
                 return empty
-            rows = xp.broadcast_to(saved[key][..., None], (*saved[key].shape, empty.shape[-1])).astype(
-                empty.dtype
-            )
+            rows = xp.broadcast_to(saved[key][..., None], (*saved[key].shape, empty.shape[-1])).astype(empty.dtype)
             return xp.concatenate([rows, empty[len(rows) :]]) if saved[key].ndim else rows  # type: ignore[no-any-return]
 
         tables = {
@@ -127,8 +113,5 @@ class History(NamedTuple):
             for field in ("values", "before", "since")
         }
         return History(
-            self.steps + len(saved["starts"]),
-            filled("starts", self.starts),
-            filled("widths", self.widths),
-            **tables,
+            self.steps + len(saved["starts"]), filled("starts", self.starts), filled("widths", self.widths), **tables
         )

@@ -66,9 +66,7 @@ class Job:
 def _starting_value(setup: Setup, key: str, value: Any) -> np.ndarray:
     """A value for part of the state, which may come shaped as results label it."""
     if key not in setup.system.state:
-        raise ModelError(
-            f"start: '{key}' is not part of the model's state; {suggest(str(key), setup.system.state)}"
-        )
+        raise ModelError(f"start: '{key}' is not part of the model's state; {suggest(str(key), setup.system.state)}")
     array, shape, projection = VALUE.convert(value, ("start", key)), setup.shapes[key], key.removesuffix(".w")
     if isinstance(array, str) or is_sparse(array):
         raise ModelError(f"start.{key}: expected numbers")
@@ -94,6 +92,4 @@ def find_devices(device: Any) -> list[Any]:
     try:
         return jax.local_devices(backend=device.lower())
     except RuntimeError:
-        raise InputError(
-            f"JAX finds no '{device}' device; use 'cpu', or for a GPU install neurodyn[cuda]"
-        ) from None
+        raise InputError(f"JAX finds no '{device}' device; use 'cpu', or for a GPU install neurodyn[cuda]") from None

@@ -20,9 +20,7 @@ from neurodyn.network.lanes import per_lane
 def _tableau(rows: list[list[float]], weights: list[float]) -> diffrax.ButcherTableau:
     lower = tuple(np.array(row) for row in rows)
     times = np.array([row.sum() for row in lower])
-    return diffrax.ButcherTableau(
-        c=times, b_sol=np.array(weights), b_error=np.zeros(len(weights)), a_lower=lower
-    )
+    return diffrax.ButcherTableau(c=times, b_sol=np.array(weights), b_error=np.zeros(len(weights)), a_lower=lower)
 
 
 def _ralston4() -> diffrax.ButcherTableau:
@@ -33,12 +31,7 @@ def _ralston4() -> diffrax.ButcherTableau:
         [(-2889 + 1428 * r) / 1024, (3785 - 1620 * r) / 1024],
         [(-3365 + 2094 * r) / 6040, (-975 - 3046 * r) / 2552, (467040 + 203968 * r) / 240845],
     ]
-    weights = [
-        (263 + 24 * r) / 1812,
-        (125 - 1000 * r) / 3828,
-        (3426304 + 1661952 * r) / 5924787,
-        (30 - 4 * r) / 123,
-    ]
+    weights = [(263 + 24 * r) / 1812, (125 - 1000 * r) / 3828, (3426304 + 1661952 * r) / 5924787, (30 - 4 * r) / 123]
     return _tableau(rows, weights)
 
 
@@ -52,9 +45,7 @@ def _explicit(method: str) -> tuple[Any, Callable[..., Any], Any]:
         return _ralston4(), cubic, 4
     if method == "euler":
         return None, cubic, 1
-    solver = {"tsit5": diffrax.Tsit5, "dopri5": diffrax.Dopri5, "bosh3": diffrax.Bosh3, "heun": diffrax.Heun}[
-        method
-    ]()
+    solver = {"tsit5": diffrax.Tsit5, "dopri5": diffrax.Dopri5, "bosh3": diffrax.Bosh3, "heun": diffrax.Heun}[method]()
     return solver.tableau, solver.interpolation_cls, solver.order(None)
 
 
@@ -97,9 +88,7 @@ class UnrolledRungeKutta(diffrax.AbstractSolver):
     def init(self, terms: Any, t0: Any, t1: Any, y0: Any, args: Any) -> Any:
         return terms.vf(t0, y0, args) if self.reuses_last_stage else None
 
-    def step(
-        self, terms: Any, t0: Any, t1: Any, y0: Any, args: Any, solver_state: Any, made_jump: Any
-    ) -> Any:
+    def step(self, terms: Any, t0: Any, t1: Any, y0: Any, args: Any, solver_state: Any, made_jump: Any) -> Any:
         tableau, h = _explicit(self.method)[0], t1 - t0
         slopes = [solver_state if self.reuses_last_stage else terms.vf(t0, y0, args)]
         for row, share in zip(tableau.a_lower, tableau.c, strict=True) if tableau else ():
@@ -128,9 +117,7 @@ class Method:
         zero = jnp.zeros((), dtype)
         return None if self.implicit else self.solver.init(_term(field), zero, zero, y, None)
 
-    def step(
-        self, field: Callable[[Array, Any], Any], h: Array, y: Any, memory: Any
-    ) -> tuple[Any, Any, Any, Any]:
+    def step(self, field: Callable[[Array, Any], Any], h: Array, y: Any, memory: Any) -> tuple[Any, Any, Any, Any]:
         """The next state, its error, a function from time into the step to the state then, and the memory."""
         term, zero = _term(field), jnp.zeros((), h.dtype)
         if not self.implicit:
@@ -141,15 +128,11 @@ class Method:
         term = _term(lambda share, y: jax.tree.map(lambda slope: h * slope, field(share * h, y)))
         fresh = self.solver.init(term, zero, zero + 1, y, None)
         y1, error, dense, _, result = self.solver.step(term, zero, zero + 1, y, None, fresh, False)
-        error = jax.tree.map(
-            lambda leaf: jnp.where(result == diffrax.RESULTS.successful, leaf, jnp.inf), error
-        )
+        error = jax.tree.map(lambda leaf: jnp.where(result == diffrax.RESULTS.successful, leaf, jnp.inf), error)
         return y1, error, lambda time: self.interpolate(dense, zero + 1, (time / h)[0]), None
 
     def interpolate(self, dense: Any, h: Array, time: Array) -> Any:
-        return self.solver.interpolation_cls(t0=jnp.zeros_like(h), t1=h, **dense).evaluate(
-            time.astype(h.dtype)
-        )
+        return self.solver.interpolation_cls(t0=jnp.zeros_like(h), t1=h, **dense).evaluate(time.astype(h.dtype))
 
 
 def _term(field: Callable[[Any, Any], Any]) -> diffrax.ODETerm:

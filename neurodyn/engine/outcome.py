@@ -44,11 +44,7 @@ def read_outcome(plan: Plan, progress: Progress, arrays: Any, trials: int, trace
     """The results in a finished run, still with lanes, whether it is on the host or being traced."""
     network, phases = plan.network, len(plan.network.system.stages)
     state, table = progress.walk.y | progress.frozen, progress.walk.traces
-    traces = (
-        table[: traced * plan.samples].reshape(traced, plan.samples, *table.shape[1:])
-        if plan.samples
-        else None
-    )
+    traces = table[: traced * plan.samples].reshape(traced, plan.samples, *table.shape[1:]) if plan.samples else None
     return Outcome(
         final={key: network.unstore(key, state[key]) for key in network.system.state},
         ends={TRIAL: {}} | {label: plan.unpacked(table[:trials]) for label, table in progress.ends.items()},

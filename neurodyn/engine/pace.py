@@ -39,9 +39,7 @@ def _worst(values: list[Array], like: Array) -> tuple[Array, Array]:
     return worst, place
 
 
-def find_divergence(
-    state: list[Array], derived: list[Array], bound: Array, like: Array
-) -> tuple[Array, Array]:
+def find_divergence(state: list[Array], derived: list[Array], bound: Array, like: Array) -> tuple[Array, Array]:
     """Each lane's failure, if any, and the place of the variable to blame among `state` and then `derived`."""
     size, place = _worst([largest(array) for array in state], like)
     failure = jnp.where(jnp.isinf(size), Failure.NOT_FINITE, jnp.where(size > bound, Failure.BEYOND_BOUND, 0))
@@ -95,11 +93,7 @@ class Pace:
     @staticmethod
     def empty_memory(xp: Any, plan: Plan, y: State) -> Any:
         if plan.pace == "stable":
-            return (
-                xp.zeros(plan.clocks),
-                xp.zeros(plan.clocks),
-                {key: xp.zeros_like(leaf) for key, leaf in y.items()},
-            )
+            return (xp.zeros(plan.clocks), xp.zeros(plan.clocks), {key: xp.zeros_like(leaf) for key, leaf in y.items()})
         return (xp.zeros(plan.clocks), xp.zeros(plan.clocks, np.int32)) if plan.pace == "adaptive" else None
 
     def longest(self, steps_for_until: int) -> Array:
@@ -115,14 +109,10 @@ class Pace:
         """The first step's length, and what to remember between steps."""
         return self.duration / jnp.maximum(jnp.ceil(self.duration / self.limits.step - 1e-9), 1), None
 
-    def judge(
-        self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any
-    ) -> Verdict:
+    def judge(self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any) -> Verdict:
         failure, suspect = clock.failure, clock.suspect
         if self.plan.watch:
-            failure, suspect = find_divergence(
-                [y1[key] for key in self.state if key in y1], [], self.limits.bound, t1
-            )
+            failure, suspect = find_divergence([y1[key] for key in self.state if key in y1], [], self.limits.bound, t1)
         return Verdict(True, clock.dt, failure, suspect)
 
 
@@ -133,21 +123,15 @@ class AdaptivePace(Pace):
         dt = jnp.minimum(lax.stop_gradient(self.duration) / 50, self.longest(STEPS_FOR_UNTIL))
         return dt, (jnp.ones(t.shape), jnp.zeros(t.shape, np.int32))
 
-    def judge(
-        self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any
-    ) -> Verdict:
+    def judge(self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any) -> Verdict:
         limits, dtype = self.limits, self.plan.network.dtype
         t0, t1, y0, y1, error, duration = lax.stop_gradient((clock.t, t1, y0, y1, error, self.duration))
         ratios = []
         for key in (key for key in self.state if key in y0):
-            allowed = limits.atol.astype(dtype) + limits.rtol.astype(dtype) * jnp.maximum(
-                abs(y0[key]), abs(y1[key])
-            )
+            allowed = limits.atol.astype(dtype) + limits.rtol.astype(dtype) * jnp.maximum(abs(y0[key]), abs(y1[key]))
             # Past the bound no step is good enough, which ends the run without a second pass over the state.
             ratios.append(
-                largest(
-                    jnp.where(abs(y0[key]) > limits.bound.astype(dtype), jnp.inf, abs(error[key]) / allowed)
-                )
+                largest(jnp.where(abs(y0[key]) > limits.bound.astype(dtype), jnp.inf, abs(error[key]) / allowed))
             )
         ratio, suspect = _worst(ratios, t1)
         previous, forced = memory
@@ -159,20 +143,14 @@ class AdaptivePace(Pace):
         keep = (ratio <= 1) | (cornered & ~stuck)
         # Gustafsson's proportional-integral rule, which is rejected less often where stability sets the step.
         logs = jnp.log(jnp.maximum(ratio, 1e-10)), jnp.log(previous)
-        factor = jnp.clip(
-            0.9 * jnp.exp(jnp.where(keep, 0.2 * logs[1] - 0.85 * logs[0], -logs[0]) / self.order), 0.2, 8
-        )
+        factor = jnp.clip(0.9 * jnp.exp(jnp.where(keep, 0.2 * logs[1] - 0.85 * logs[0], -logs[0]) / self.order), 0.2, 8)
         # A step that was cut short for another reason says nothing against the length that was planned.
         dt = jnp.where(keep & (h < 0.99 * clock.dt), jnp.maximum(clock.dt, h * factor), h * factor)
         dt = jnp.clip(dt, shortest, self.longest(STEPS_FOR_UNTIL))
         done = (t0 - lax.stop_gradient(self.field.start)) / duration
-        hopeless = (clock.steps > jnp.minimum(10_000, limits.max_steps)) & (
-            clock.steps > done * limits.max_steps
-        )
+        hopeless = (clock.steps > jnp.minimum(10_000, limits.max_steps)) & (clock.steps > done * limits.max_steps)
         failure = jnp.where(stuck, Failure.STEP_TOO_SMALL, jnp.where(hopeless, Failure.TOO_MANY_STEPS, 0))
-        return Verdict(
-            keep, dt, failure, suspect, (jnp.where(keep, jnp.clip(ratio, 1e-4, 1), previous), forced)
-        )
+        return Verdict(keep, dt, failure, suspect, (jnp.where(keep, jnp.clip(ratio, 1e-4, 1), previous), forced))
 
 
 class StablePace(Pace):
@@ -198,16 +176,12 @@ class StablePace(Pace):
         speed = speed.astype(float)
         return self.length(speed), (speed, speed, probe)
 
-    def judge(
-        self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any
-    ) -> Verdict:
+    def judge(self, rate: Rate, clock: Any, t1: Array, y0: State, y1: State, error: Any, memory: Any) -> Verdict:
         speed, last, probe = memory
         stretch, probe = lax.stop_gradient(turn_probe(rate, y1, probe))
         stretch = stretch.astype(float)
         speed = jnp.maximum(jnp.sqrt(stretch * last), 0.99 * speed)
-        failure, suspect = find_divergence(
-            [y1[key] for key in self.state if key in y1], [], self.limits.bound, t1
-        )
+        failure, suspect = find_divergence([y1[key] for key in self.state if key in y1], [], self.limits.bound, t1)
         done = lax.stop_gradient((t1 - self.field.start) / self.duration)
         hopeless = (clock.steps > 10_000) & (clock.steps > done * self.limits.max_steps)
         failure = jnp.where(hopeless & (failure == Failure.NONE), Failure.TOO_MANY_STEPS, failure)

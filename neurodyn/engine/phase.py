@@ -58,9 +58,7 @@ class Walk(NamedTuple):
     unstored: Any = None
 
 
-def loop(
-    plan: Plan, going: Callable[[Any], Array], body: Callable[[Any], Any], start: Any, checkpoints: int
-) -> Any:
+def loop(plan: Plan, going: Callable[[Any], Array], body: Callable[[Any], Any], start: Any, checkpoints: int) -> Any:
     if plan.reverse:
         return eqxi.while_loop(going, body, start, kind="checkpointed", checkpoints=checkpoints)
     return lax.while_loop(going, body, start)
@@ -69,9 +67,7 @@ def loop(
 class PhaseSolver:
     """`trace_place` is this trial's place among the traces, or -1. `noise_keys` has one key per seed."""
 
-    def __init__(
-        self, plan: Plan, field: PhaseField, limits: Limits, trace_place: Array, noise_keys: Any
-    ) -> None:
+    def __init__(self, plan: Plan, field: PhaseField, limits: Limits, trace_place: Array, noise_keys: Any) -> None:
         self.plan, self.field, self.limits = plan, field, limits
         self.network, self.system = plan.network, plan.network.system
         self.trace_place, self.noise_keys = trace_place, noise_keys
@@ -81,9 +77,7 @@ class PhaseSolver:
         interval = sum(durations) / max(plan.samples - 1, 1)
         self.sample_time: Callable[[Array], Array] = lambda sample: sample * interval
         self.lags = {key: field.arrays[f"lag:{key}"] for key in self.system.delays}
-        self.method = Method(
-            plan.method, *(limit.astype(self.network.dtype) for limit in (limits.rtol, limits.atol))
-        )
+        self.method = Method(plan.method, *(limit.astype(self.network.dtype) for limit in (limits.rtol, limits.atol)))
         self.pace: Pace = choose_pace(plan, field, limits, self.duration, self.method.order)
         self.has_until = any(stage.until for stage in self.system.stages)
         # Under noise a path has no in-between, so a phase ends on the first step that meets its condition.
@@ -118,10 +112,7 @@ class PhaseSolver:
 
     def is_over(self, t: Array, y: State, history: History | None) -> Array:
         moment = self.at(t, y, history)
-        met = [
-            largest(moment.free(stage.until.tree)) > 0 if stage.until else False
-            for stage in self.system.stages
-        ]
+        met = [largest(moment.free(stage.until.tree)) > 0 if stage.until else False for stage in self.system.stages]
         return jnp.broadcast_to(self.field.of_phase(met), t.shape)
 
     def begun(self, walk: Walk, fresh: Array) -> Walk:
@@ -149,7 +140,9 @@ class PhaseSolver:
             return walk.clock.running.any() & (walk.budget > 0)
 
         def stored(walk: Walk) -> Walk:
-            return walk._replace(history=walk.history.with_step(*walk.unstored), unstored=None) if walk.history else walk
+            return (
+                walk._replace(history=walk.history.with_step(*walk.unstored), unstored=None) if walk.history else walk
+            )
 
         if walk.history:
             t, blank = walk.clock.t, {key: jnp.zeros_like(ring[0]) for key, ring in walk.history.values.items()}
@@ -170,18 +163,14 @@ class PhaseSolver:
             for key in stage.series if self.plan.pace == "adaptive" else ():
                 # A sampled input bends at every sample, and is smooth between them.
                 interval = self.field.arrays[f"interval:{place}:{key}"]
-                bend = self.field.start + interval * (
-                    jnp.floor((clock.t - self.field.start) / interval + 1e-6) + 1
-                )
+                bend = self.field.start + interval * (jnp.floor((clock.t - self.field.start) / interval + 1e-6) + 1)
                 near = (self.field.phase == place) & (
                     bend < jnp.minimum(t1 + 1e-6 * interval, self.end - 1e-6 * interval)
                 )
                 t1 = jnp.where(near, bend, t1)
         if self.finds_edges:
             gap = clock.edge - clock.t
-            t1 = jnp.minimum(
-                t1, lax.stop_gradient(jnp.where(gap <= self.resolution, clock.edge, clock.t + gap / 2))
-            )
+            t1 = jnp.minimum(t1, lax.stop_gradient(jnp.where(gap <= self.resolution, clock.edge, clock.t + gap / 2)))
         return t1
 
     @property
@@ -195,9 +184,7 @@ class PhaseSolver:
         for key, amplitude in pushes.items():
 
             def draw(root: Array, count: Array, key: str = key) -> Array:
-                return jax.random.normal(
-                    jax.random.fold_in(root, count), self.network.shapes[key], jnp.float32
-                )
+                return jax.random.normal(jax.random.fold_in(root, count), self.network.shapes[key], jnp.float32)
 
             kicks = self.network.store(key, per_lane(draw, self.noise_keys[key], clock.steps))
             pushes[key] = amplitude * (kicks * lax.rsqrt(h))
@@ -214,9 +201,7 @@ class PhaseSolver:
             return {key: slope + pushes[key] if key in pushes else slope for key, slope in slopes.items()}
 
         y1, error, state_at, solver_memory = self.method.step(rate, h, y0, walk.solver_memory)
-        verdict = self.pace.judge(
-            lambda y: self.derivative(t1, y, history), clock, t1, y0, y1, error, walk.pace_memory
-        )
+        verdict = self.pace.judge(lambda y: self.derivative(t1, y, history), clock, t1, y0, y1, error, walk.pace_memory)
         keep, ended = clock.running & verdict.keep, t1 >= self.end
         clock = clock._replace(dt=verdict.dt, steps=clock.steps + clock.running)
         if self.has_until or self.finds_edges:
@@ -256,20 +241,15 @@ class PhaseSolver:
         over |= arrived & clock.edge_ends_phase
         edge = lax.stop_gradient(jnp.where(refused, t1, jnp.where(arrived, jnp.inf, clock.edge)))
         return (
-            clock._replace(edge=edge, edge_ends_phase=jnp.where(refused, over & self.locates_until, clock.edge_ends_phase)),
+            clock._replace(
+                edge=edge, edge_ends_phase=jnp.where(refused, over & self.locates_until, clock.edge_ends_phase)
+            ),
             keep,
             over,
         )
 
     def take_samples(
-        self,
-        sample: Array,
-        traces: Any,
-        keep: Array,
-        t0: Array,
-        t1: Array,
-        state_at: Any,
-        history: History | None,
+        self, sample: Array, traces: Any, keep: Array, t0: Array, t1: Array, state_at: Any, history: History | None
     ) -> tuple[Array, Array]:
         wanted = keep & (self.trace_place >= 0)
 
@@ -291,8 +271,6 @@ class PhaseSolver:
     def delayed_values(self, t0: Array, t1: Array, state_at: Any, history: History) -> State:
         def at_node(share: Array) -> State:
             moment = self.at(t0 + share * (t1 - t0), state_at(share * (t1 - t0)), history)
-            return {
-                key: jnp.broadcast_to(moment.undelayed(key), history.before[key].shape) for key in self.lags
-            }
+            return {key: jnp.broadcast_to(moment.undelayed(key), history.before[key].shape) for key in self.lags}
 
         return jax.vmap(at_node)(NODES)

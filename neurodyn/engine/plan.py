@@ -41,12 +41,8 @@ class Plan:
 
     def packed(self, values: Mapping[str, Array]) -> Array:
         """The recorded values as one column. XLA will not make one kernel of a loop that fills several tables."""
-        columns = [
-            jnp.broadcast_to(values[key], (*self.network.shapes[key], self.lanes)) for key in self.recorded
-        ]
-        return jnp.concatenate(
-            [column.reshape(-1, self.lanes) for column in columns] or [jnp.zeros((0, self.lanes))]
-        )
+        columns = [jnp.broadcast_to(values[key], (*self.network.shapes[key], self.lanes)) for key in self.recorded]
+        return jnp.concatenate([column.reshape(-1, self.lanes) for column in columns] or [jnp.zeros((0, self.lanes))])
 
     def unpacked(self, table: Any) -> dict[str, Any]:
         """The values in a table of such columns."""

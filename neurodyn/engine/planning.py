@@ -90,17 +90,15 @@ def make_schedule(job: Job, plan: Plan, traced: np.ndarray, solver: Solver | Non
     places[traced] = np.arange(len(traced))
     numbers = Limits(*(getattr(solver or job.settled, key) or np.inf for key in Limits._fields))
     order = padded(job.setup.pattern_order(job.seed, job.start.epochs), plan.trials)
-    return Schedule(
-        order[:, None], places, np.array([job.seed]), np.int64(job.start.trials), np.array(numbers, float)
-    )
+    return Schedule(order[:, None], places, np.array([job.seed]), np.int64(job.start.trials), np.array(numbers, float))
 
 
 def with_lanes(network: Network, key: str, array: np.ndarray) -> np.ndarray:
     """A value as a program takes it when all runs share it."""
     array = network.cast(key, array)
-    return (
-        padded(array, room_for(len(array))) if key.startswith("pattern:") and array.size < 1e6 else array
-    )[..., None]
+    return (padded(array, room_for(len(array))) if key.startswith("pattern:") and array.size < 1e6 else array)[
+        ..., None
+    ]
 
 
 def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
@@ -110,22 +108,14 @@ def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
     found = {key: placed.get(key, (None, None)) for key in network.needed}
     for key, (host, _) in found.items():
         if host is not arrays[key]:
-            found[key] = placed[key] = (
-                arrays[key],
-                jax.device_put(with_lanes(network, key, arrays[key]), device),
-            )
+            found[key] = placed[key] = (arrays[key], jax.device_put(with_lanes(network, key, arrays[key]), device))
     return {key: pair[1] for key, pair in found.items()}
 
 
 def is_one_kernel(plan: Plan) -> bool:
     network, system = plan.network, plan.network.system
     scatters = plan.clocks > 1 and bool(plan.samples or system.delays)
-    if (
-        plan.method == "stiff"
-        or plan.reverse
-        or scatters
-        or any(op.uses_library for op in network.operators.values())
-    ):
+    if plan.method == "stiff" or plan.reverse or scatters or any(op.uses_library for op in network.operators.values()):
         return False
     products = max((operator.products for operator in network.operators.values()), default=0)
     # Without XLA's library, a product of two matrices is forty times slower.
@@ -141,8 +131,7 @@ def bytes_per_run(plan: Plan) -> int:
     tables = 1 + sum(bool(stage.name) for stage in system.stages[:-1])
     kept = network.size(plan.recorded) * (plan.trials * tables + plan.traced_trials * plan.samples)
     return int(
-        (kept + network.size(system.state) + 5 * plan.history * network.size(system.delays))
-        * network.dtype.itemsize
+        (kept + network.size(system.state) + 5 * plan.history * network.size(system.delays)) * network.dtype.itemsize
     )
 
 

@@ -32,9 +32,7 @@ def _program(plan: Plan, platform: str) -> Any:
         return Trials(plan, arrays, schedule).advance(progress, stop, budget)
 
     whole = planning.is_one_kernel(plan)
-    return compile_for(
-        lambda *args: as_one_kernel(advance, whole)(*args), platform, one_kernel=whole, donate_argnums=0
-    )
+    return compile_for(lambda *args: as_one_kernel(advance, whole)(*args), platform, one_kernel=whole, donate_argnums=0)
 
 
 class SingleRun:
@@ -62,9 +60,7 @@ class SingleRun:
                     raise self.error(plan, progress)
                 else:
                     break
-        durations = {
-            key: array[None] for key, array in self.setup.values.arrays.items() if key.startswith("duration:")
-        }
+        durations = {key: array[None] for key, array in self.setup.values.arrays.items() if key.startswith("duration:")}
         outcome = read_outcome(plan, progress, durations, self.setup.trials, len(self.traced))
         history = progress.walk.history
         outcome = jax.tree.map(lambda array: np.array(array[..., 0]), outcome)
@@ -72,9 +68,7 @@ class SingleRun:
 
     def integrate(self, plan: Plan) -> Progress:
         setup, network, start = self.setup, plan.network, self.start
-        state = {
-            key: start.state.get(key, setup.values.arrays[f"initial:{key}"]) for key in setup.system.state
-        }
+        state = {key: start.state.get(key, setup.values.arrays[f"initial:{key}"]) for key in setup.system.state}
         state = {key: network.cast(key, array)[..., None] for key, array in state.items()}
         progress = starting_progress(np, plan, state, start.history)
         arrays = planning.placed_arrays(setup, plan, self.device)
@@ -100,12 +94,7 @@ class SingleRun:
         self, plan: Plan, progress: Progress, arrays: Any, schedule: Schedule, elapsed: float, share: float
     ) -> None:
         steps = np.asarray(progress.walk.clock.steps)[0]
-        if (
-            self.warned
-            or plan.pace != "adaptive"
-            or plan.method == "stiff"
-            or steps < max(CRAWL_STEPS * share, 5000)
-        ):
+        if self.warned or plan.pace != "adaptive" or plan.method == "stiff" or steps < max(CRAWL_STEPS * share, 5000):
             return
         self.warned = True
 
@@ -119,7 +108,9 @@ class SingleRun:
         if step * np.asarray(jax.jit(speed)(progress, arrays, schedule))[0] > 1:
             message = f"the model is stiff: {course}; set 'method: stiff' under 'solver'"
         elif steps > 1e8 * share:
-            message = f"{course}; if a variable chatters at a jump such as sign(x), smooth the jump or set a fixed 'step'"
+            message = (
+                f"{course}; if a variable chatters at a jump such as sign(x), smooth the jump or set a fixed 'step'"
+            )
         else:
             return
         warnings.warn(message, SlowRunWarning, stacklevel=5)
@@ -128,6 +119,4 @@ class SingleRun:
         failure, suspect, trial, moment = (array[0].item() for array in progress.fault)
         variable = plan.suspects[suspect]
         cause, _, remedy = planning.describe_failure(failure, variable, self.solver).partition("; ")
-        return SimulationError(
-            f"{cause} in trial {trial} at t = {moment:.6g}; {remedy}", variable, trial, moment
-        )
+        return SimulationError(f"{cause} in trial {trial} at t = {moment:.6g}; {remedy}", variable, trial, moment)

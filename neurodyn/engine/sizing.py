@@ -40,9 +40,7 @@ def _lanes(batch: Batch, device: Any, workers: int) -> int:
         return min(wanted, _power_of_two_within(memory / 4 / working), 2**20)
     varied = {key.partition(":")[2] for key in batch.varying}
     shared = [key for key, link in system.connections.items() if not link.adaptive and key not in varied]
-    if sum(network.operators[key].products for key in shared if key in network.varying) > max(
-        SMALL_MATRIX, 8 * cells
-    ):
+    if sum(network.operators[key].products for key in shared if key in network.varying) > max(SMALL_MATRIX, 8 * cells):
         # Many runs through one matrix read it once, which outweighs the cache.
         return min(LANES, wanted, _power_of_two_within(BLOCK_BYTES / working))
     # Large layers fill the vector registers themselves, and adaptive lanes wait for their slowest.

@@ -56,17 +56,11 @@ class Summaries:
             # Known by what it computes, since the same function may read variables that have changed.
             keys = [*self.system.state, *self.system.recorded]
             with our_settings():
-                traced = jax.make_jaxpr(function)(
-                    {k: jax.ShapeDtypeStruct(setup.shapes[k], float) for k in keys}
-                )
+                traced = jax.make_jaxpr(function)({k: jax.ShapeDtypeStruct(setup.shapes[k], float) for k in keys})
             self.size += sum(math.prod(result.shape) for result in traced.out_avals)
-            constants = [
-                hashlib.sha256(np.asarray(constant).tobytes()).hexdigest() for constant in traced.consts
-            ]
+            constants = [hashlib.sha256(np.asarray(constant).tobytes()).hexdigest() for constant in traced.consts]
             self.described[key] = [re.sub(r" at 0x\w+", "", str(traced)), *constants]
-        self.signature = repr(
-            [self.described, [formula.tree for formula in self.formulas.values()], self.phases]
-        )
+        self.signature = repr([self.described, [formula.tree for formula in self.formulas.values()], self.phases])
 
     def recorded(self, already: Iterable[str]) -> tuple[str, ...]:
         """What has to be recorded for the summaries' sake, with what is anyway."""
@@ -74,9 +68,7 @@ class Summaries:
         mentioned = [key for key in self.system.observable if key in wanted]
         return tuple(dict.fromkeys([*already, *mentioned, *(self.system.recorded if self.functions else ())]))
 
-    def evaluate(
-        self, shared: Mapping[str, Array], outcome: Outcome, own: Mapping[str, Array]
-    ) -> dict[str, Array]:
+    def evaluate(self, shared: Mapping[str, Array], outcome: Outcome, own: Mapping[str, Array]) -> dict[str, Array]:
         """For one run, whose parameters are `own` on top of `shared`."""
         final = {key: table[-1] for key, table in outcome.ends[TRIAL].items()} | outcome.final
         times = {f"{phase}.duration": outcome.durations[-1, place] for phase, place in self.phases.items()}

@@ -47,8 +47,7 @@ def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any], past: Mappi
     """`state` has lanes, and its cells as they are numbered. `past` is a saved history, or empty."""
     network, system, lanes = plan.network, plan.network.system, plan.lanes
     stored = {
-        key: network.store(key, xp.broadcast_to(state[key], (*network.shapes[key], lanes)))
-        for key in system.state
+        key: network.store(key, xp.broadcast_to(state[key], (*network.shapes[key], lanes))) for key in system.state
     }
     y = {key: stored.pop(key) for key in system.derivatives}
 
@@ -59,9 +58,7 @@ def starting_progress(xp: Any, plan: Plan, state: Mapping[str, Any], past: Mappi
     history = History.empty(xp, delays, plan.history, lanes, plan.clocks, network.dtype) if delays else None
     history = history.restored(xp, past) if history and past else history
     traces = table(plan.traced_trials * plan.samples, np.nan) if plan.samples else None
-    walk = Walk(
-        Clock.zero(xp, plan.clocks), y, history, traces, np.int64(0), None, Pace.empty_memory(xp, plan, y)
-    )
+    walk = Walk(Clock.zero(xp, plan.clocks), y, history, traces, np.int64(0), None, Pace.empty_memory(xp, plan, y))
     names = [TRIAL, *(stage.name for stage in system.stages[:-1] if stage.name)]
     return Progress(
         segment=np.int64(0),
@@ -121,16 +118,12 @@ class Trials:
         if history:
             history = history.rebased(jnp.where(beginning, clock.t, 0))
             still = Moment(
-                network,
-                self.arrays,
-                {**y, **progress.frozen, **silence(network), "t": jnp.zeros(1, network.dtype)},
+                network, self.arrays, {**y, **progress.frozen, **silence(network), "t": jnp.zeros(1, network.dtype)}
             )
             for key, formula in system.delays.items():
                 reset = any(system.owner.get(name) in system.reset for name in formula.tree.names)
                 history = history.restarted(key, still.undelayed(key), beginning & reset)
-        clock = clock._replace(
-            t=jnp.where(beginning, 0, clock.t), sample=jnp.where(beginning, 0, clock.sample)
-        )
+        clock = clock._replace(t=jnp.where(beginning, 0, clock.t), sample=jnp.where(beginning, 0, clock.sample))
         start = jnp.where(progress.midway, progress.start, clock.t)
         return progress._replace(start=start, walk=walk._replace(y=y, clock=clock, history=history))
 
@@ -147,10 +140,7 @@ class Trials:
         state = walk.y | progress.frozen
         learnt = moment.for_state(system.after_trial, state)
         state |= choose(finished & (phase == phases - 1), learnt, {key: state[key] for key in learnt})
-        values = {
-            key: self.network.unstore(key, state[key]) if key in state else moment[key]
-            for key in plan.recorded
-        }
+        values = {key: self.network.unstore(key, state[key]) if key in state else moment[key] for key in plan.recorded}
         ends = {}
         for label, table in progress.ends.items():
             # Each phase writes the trial's row; the last to do so is the one that stays.
@@ -158,13 +148,9 @@ class Trials:
             ends[label] = put(table, trial[None], plan.packed(values), here)
 
         derived = [values[key] for key in plan.suspects[len(state) :]]
-        fault = self.with_new_faults(
-            progress.fault, clock, [state[key] for key in system.state], derived, trial
-        )
+        fault = self.with_new_faults(progress.fault, clock, [state[key] for key in system.state], derived, trial)
         if plan.clocks == plan.lanes:
-            clock = clock._replace(
-                failure=fault.failure, running=clock.running & (fault.failure == Failure.NONE)
-            )
+            clock = clock._replace(failure=fault.failure, running=clock.running & (fault.failure == Failure.NONE))
         return Progress(
             segment=segment + finished,
             midway=~finished,

@@ -64,9 +64,7 @@ class Evaluator:
         if function == "normalize":
             total = self.reduce("sum", args[0])
             # What sums to zero cannot be rescaled, and stays as it is.
-            return args[0] * xp.where(
-                total == 0, 1, (args[1] if args[1:] else 1) / xp.where(total == 0, 1, total)
-            )
+            return args[0] * xp.where(total == 0, 1, (args[1] if args[1:] else 1) / xp.where(total == 0, 1, total))
         if function == "cumsum":
             return xp.cumsum(self.spread(args[0], 0) if self.matrix else args[0], axis=0)
         if function == "transpose":

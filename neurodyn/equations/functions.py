@@ -65,10 +65,7 @@ _OPERATORS |= {"==": "equal", "!=": "not_equal", "and": "logical_and", "or": "lo
 ELEMENTWISE: dict[str, Function] = {
     **{symbol: _direct(attribute, 2) for symbol, attribute in _OPERATORS.items()},
     **{function: _direct(function) for function in _SAME_NAME.split()},
-    **{
-        f"a{function}": _direct(f"arc{function}")
-        for function in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-    },
+    **{f"a{function}": _direct(f"arc{function}") for function in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     "neg": _direct("negative"),
     "not": _direct("logical_not"),
     "atan2": _direct("arctan2", 2),

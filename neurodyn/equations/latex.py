@@ -93,12 +93,7 @@ def _product(left: Node, right: Node) -> str:
     last = left
     while last.calls("*", "neg"):
         last = last.args[-1]
-    runs_on = (
-        second[0].isdigit()
-        or _is_word(last)
-        or _is_word(right)
-        or (last.kind == "number" and right.calls("/"))
-    )
+    runs_on = second[0].isdigit() or _is_word(last) or _is_word(right) or (last.kind == "number" and right.calls("/"))
     return rf"{first} \cdot {second}" if runs_on else rf"{first}\,{second}"
 
 

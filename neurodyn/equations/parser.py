@@ -117,9 +117,7 @@ class _Parser:
 
     def expression(self, weakest: int = 0, depth: int = 0) -> Node:
         if depth > MAX_DEPTH:
-            raise ExpressionError(
-                f"nested more than {MAX_DEPTH} deep; split it into named parts", self.next.offset
-            )
+            raise ExpressionError(f"nested more than {MAX_DEPTH} deep; split it into named parts", self.next.offset)
         left = self.operand(depth + 1)
         compared: Node | None = None
         while self.next.text in _INFIX and PRECEDENCE[self.next.text] > weakest:
@@ -142,9 +140,7 @@ class _Parser:
             return number(float(text), offset)
         if kind == "name":
             self.pending.pop()
-            return (
-                call(text, *self.items(")", depth), offset=offset) if self.take("(") else name(text, offset)
-            )
+            return call(text, *self.items(")", depth), offset=offset) if self.take("(") else name(text, offset)
         if self.take("["):
             return call("[]", *self.items("]", depth), offset=offset)
         if self.take("("):

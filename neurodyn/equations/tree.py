@@ -51,8 +51,7 @@ class Node:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and (
-            (self._hash, self.kind, self.value, self.args)
-            == (other._hash, other.kind, other.value, other.args)
+            (self._hash, self.kind, self.value, self.args) == (other._hash, other.kind, other.value, other.args)
         )
 
     def __repr__(self) -> str:

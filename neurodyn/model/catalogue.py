@@ -31,11 +31,7 @@ def load(model: str | Path) -> Model:
         exists = False
     if not exists:
         if str(model) not in shipped():
-            hint = (
-                "to read a model from text, use loads()"
-                if "\n" in str(model)
-                else suggest(path.stem, shipped())
-            )
+            hint = "to read a model from text, use loads()" if "\n" in str(model) else suggest(path.stem, shipped())
             raise ModelError(f"{str(model)[:200]}: no such file or shipped model; {hint}")
         return _read_once(shipped()[str(model)])
     return _read(path)

@@ -59,9 +59,7 @@ def _check_series(values: Values, place: int, key: str) -> None:
 def _check_parameters(values: Values, formula: Formula, text: str) -> None:
     arrays = values.arrays
     if not holds(formula, np, arrays).all():
-        scalars = [
-            key for key in values.system.parameters if key in formula.tree.names and not arrays[key].ndim
-        ]
+        scalars = [key for key in values.system.parameters if key in formula.tree.names and not arrays[key].ndim]
         now = ", ".join(f"{key} = {arrays[key]:.10g}" for key in scalars)
         cause = f"the constraint {text} fails{f' with {now}' * bool(now)}"
         raise fault(f"{cause}; change the parameters", formula.keys, 0)
@@ -112,8 +110,4 @@ def _examples(
         with np.errstate(all="ignore"):
             value = np.asarray(Evaluator(np, functools.partial(find, t=t), shape)(tree))
         whole = value.size == math.prod(shape)
-        yield (
-            value.reshape(shape)
-            if whole
-            else np.broadcast_to(value if value.size > 1 else value.item(), shape)
-        )
+        yield (value.reshape(shape) if whole else np.broadcast_to(value if value.size > 1 else value.item(), shape))

@@ -44,9 +44,7 @@ def _text(x: float, y: float, text: str, colour: str, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" fill="{colour}" {style}>{escape(text)}</text>'
 
 
-def _ports(
-    links: list[Arrow], place: dict[str, int], boxes: dict[str, tuple[float, float]]
-) -> list[list[float]]:
+def _ports(links: list[Arrow], place: dict[str, int], boxes: dict[str, tuple[float, float]]) -> list[list[float]]:
     """Where each arrow leaves and arrives, ordered along a box's edge so that nested arrows do not cross."""
     waiting = defaultdict(list)
     for number, link in enumerate(links):

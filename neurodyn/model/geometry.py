@@ -49,9 +49,7 @@ class Geometry:
             row, col = row[inside], col[inside]
         else:
             row, col = np.divmod(index, self.cols)
-        return {
-            key: value.reshape(self.shape) for key, value in (("index", index), ("row", row), ("col", col))
-        }
+        return {key: value.reshape(self.shape) for key, value in (("index", index), ("row", row), ("col", col))}
 
     @property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
@@ -122,9 +120,7 @@ class Geometry:
         cell_at[row, col] = np.arange(self.size)
         steps = [(0, 1), (1, 0)] + [(1, -1)] * (self.kind == "hexagon")
         wrap = (self.rows, self.cols) if self.periodic else cell_at.shape
-        others = np.concatenate(
-            [cell_at[(row + down) % wrap[0], (col + right) % wrap[1]] for down, right in steps]
-        )
+        others = np.concatenate([cell_at[(row + down) % wrap[0], (col + right) % wrap[1]] for down, right in steps])
         cells = np.tile(np.arange(self.size), len(steps))
         adjacent = (others >= 0) & (others != cells)
         return cells[adjacent], others[adjacent]

@@ -77,19 +77,10 @@ def _is_name(value: Any) -> bool:
     return fits and bool(re.fullmatch(NAME, value)) and value not in KEYWORDS
 
 
-TEXT = _simple(
-    "text", lambda value: isinstance(value, str) or is_number(value), str, type=["string", "number"]
-)
+TEXT = _simple("text", lambda value: isinstance(value, str) or is_number(value), str, type=["string", "number"])
 FLAG = _simple("true or false", lambda value: isinstance(value, bool), bool, type="boolean")
-POSITIVE = _simple(
-    "a positive number", lambda v: is_number(v) and v > 0, float, type="number", exclusiveMinimum=0
-)
-IDENTIFIER = _simple(
-    "a name (a letter, then letters, digits or _)",
-    _is_name,
-    str,
-    type="string",
-)
+POSITIVE = _simple("a positive number", lambda v: is_number(v) and v > 0, float, type="number", exclusiveMinimum=0)
+IDENTIFIER = _simple("a name (a letter, then letters, digits or _)", _is_name, str, type="string")
 ANYTHING = Kind(lambda value, keys: value, {})
 
 
@@ -258,13 +249,10 @@ def part(cls: Any) -> Kind:
         return cls(**convert_fields(cls, {} if value is None else value, keys))
 
     fields = {key: field.metadata for key, field in fields_by_key(cls).items()}
-    properties = {
-        key: {"description": field["help"], **field["kind"].schema} for key, field in fields.items()
-    }
+    properties = {key: {"description": field["help"], **field["kind"].schema} for key, field in fields.items()}
     required = [key for key, field in fields.items() if field["required"]]
     return Kind(
-        convert,
-        {"type": "object", "properties": properties, "required": required, "additionalProperties": False},
+        convert, {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
     )
 
 

@@ -44,9 +44,7 @@ class Model:
     constraints: Any = entry(list_of(CONSTRAINT), "Conditions that parameters or inputs must meet.")
     layers: Any = entry(mapping_of(part(Layer)), "A model needs at least one layer.", required=True)
     projections: Any = entry(mapping_of(part(Projection)), "Weighted connections between layers.")
-    protocol: Any = entry(
-        part(Protocol), "Say how long to run, as in 'protocol: {duration: 10}'.", required=True
-    )
+    protocol: Any = entry(part(Protocol), "Say how long to run, as in 'protocol: {duration: 10}'.", required=True)
     solver: Any = entry(part(Solver), "How to integrate. The default is adaptive and accurate.")
     analyses: Any = entry(list_of(request(ANALYSES)), "What the command line works out after a run.")
     figures: Any = entry(list_of(request(FIGURES)), "What the command line draws after a run.")
@@ -103,14 +101,10 @@ class Model:
         New `patterns` are presented once, in order, unless this call also sets `order` or `epochs`.
         """
         changes = given(part(Protocol).convert(protocol, ("protocol",)))
-        dropped: tuple[str, ...] = (
-            _ONE_PHASE if "phases" in changes else ("phases",) if "duration" in changes else ()
-        )
+        dropped: tuple[str, ...] = _ONE_PHASE if "phases" in changes else ("phases",) if "duration" in changes else ()
         kept = {key: value for key, value in given(self.protocol).items() if key not in dropped}
         if "duration" in changes and len(self.protocol.phases or ()) == 1:
-            only = given(self.protocol.phases[0]) | {
-                key: changes.pop(key) for key in _ONE_PHASE if key in changes
-            }
+            only = given(self.protocol.phases[0]) | {key: changes.pop(key) for key in _ONE_PHASE if key in changes}
             changes["phases"] = [only]
         elif (
             "duration" in changes
@@ -118,8 +112,7 @@ class Model:
             and "inputs" not in changes
         ):
             raise fault(
-                "this model's trial has several phases; give 'phases', or 'inputs' too",
-                ("protocol", "duration"),
+                "this model's trial has several phases; give 'phases', or 'inputs' too", ("protocol", "duration")
             )
         if patterns is not None:
             changes["patterns"] = patterns
@@ -128,9 +121,7 @@ class Model:
             asked = bool(self.system.upstream(["repeats:"]) & set(parameters or ())) and self.system.patterned
             dropped = ("order", "trials") if asked else ("order", "epochs", "trials")
             kept = {key: value for key, value in kept.items() if key not in dropped}
-        if changes.keys() & {"patterns", "order", "epochs", "trials"} and isinstance(
-            record.get("trials"), tuple
-        ):
+        if changes.keys() & {"patterns", "order", "epochs", "trials"} and isinstance(record.get("trials"), tuple):
             del record["trials"]  # Its trial numbers belong to the old series.
         record |= given(changes.pop("record")) if "record" in changes else {}
         new_parameters = self.check_parameters(parameters)
@@ -146,17 +137,13 @@ class Model:
 
     def with_solver(self, solver: Solver) -> Model:
         """A copy with this solver and nothing of the old one."""
-        return Model(
-            **given(self) | {"solver": solver}, source=self.source and self.source.without([("solver",)])
-        )
+        return Model(**given(self) | {"solver": solver}, source=self.source and self.source.without([("solver",)]))
 
     def frozen(self) -> Model:
         """A copy whose adaptive weights stay as they are, for probing what a network has learnt."""
         still = {"learn": None, "use": None, "with_": None, "after_trial": "w = w"}
         projections = {
-            key: dataclasses.replace(projection, **still)
-            if self.system.connections[key].adaptive
-            else projection
+            key: dataclasses.replace(projection, **still) if self.system.connections[key].adaptive else projection
             for key, projection in self.projections.items()
         }
         return self.replace(projections=projections)
@@ -164,9 +151,7 @@ class Model:
     def check_parameters(self, parameters: Mapping[str, Any] | None) -> dict[str, Any]:
         checked = mapping_of(VALUE).convert({} if parameters is None else parameters, ("parameters",))
         for key in checked.keys() - self.parameters.keys():
-            raise fault(
-                f"the model has no parameter '{key}'; {suggest(key, self.parameters)}", ("parameters",)
-            )
+            raise fault(f"the model has no parameter '{key}'; {suggest(key, self.parameters)}", ("parameters",))
         return checked
 
     def values(self, seed: int = 0) -> dict[str, np.ndarray]:

@@ -21,9 +21,7 @@ def brief(value: Any) -> str:
         return f"sparse, {value.nnz} values"
     if isinstance(value, np.ndarray):
         return (
-            describe_shape(value.shape)
-            if value.size > 8 or value.ndim > 1
-            else np.array2string(value, separator=", ")
+            describe_shape(value.shape) if value.size > 8 or value.ndim > 1 else np.array2string(value, separator=", ")
         )
     return " ".join(str(value).split())
 
@@ -36,12 +34,7 @@ def size_line(model: Model) -> str:
     setup = model.setup
     cells = sum(geometry.size for geometry in setup.values.geometry.values())
     equations = sum(math.prod(setup.shapes[key]) for key in model.system.derivatives)
-    counts = {
-        "layer": len(model.layers),
-        "cell": cells,
-        "differential equation": equations,
-        "trial": setup.trials,
-    }
+    counts = {"layer": len(model.layers), "cell": cells, "differential equation": equations, "trial": setup.trials}
     return ", ".join(counted(count, noun) for noun, count in counts.items())
 
 
@@ -60,10 +53,7 @@ def _layers(model: Model) -> list[str]:
         own += _template("layers", layer) + (layer.equations or "").strip().splitlines()
         own += [f"{variable}(0) = {brief(value)}" for variable, value in (layer.initial or {}).items()]
         own += [f"noise on {variable}: {text}" for variable, text in (layer.noise or {}).items()]
-        lines += [
-            f"{key}: {model.setup.values.geometry[key]}",
-            *(f"  {line}" for line in own if line.strip()),
-        ]
+        lines += [f"{key}: {model.setup.values.geometry[key]}", *(f"  {line}" for line in own if line.strip())]
     return lines
 
 
@@ -73,33 +63,23 @@ def _projections(model: Model) -> list[str]:
         target, source = model.setup.values.ends(key)
         lines.append(f"{key}: {projection.from_} -> {projection.to} ({target.size} x {source.size})")
         fields = {
-            field: value
-            for field, value in given(projection).items()
-            if field not in ("from", "to", "use", "with")
+            field: value for field, value in given(projection).items() if field not in ("from", "to", "use", "with")
         }
         lines += [
             f"  {line}"
-            for line in (
-                *(f"{f}: {brief(v)}" for f, v in fields.items()),
-                *_template("projections", projection),
-            )
+            for line in (*(f"{f}: {brief(v)}" for f, v in fields.items()), *_template("projections", projection))
         ]
     return lines
 
 
 def _protocol(model: Model) -> list[str]:
     protocol, setup = model.protocol, model.setup
-    lines = [
-        counted(setup.trials, "trial")
-        + (f", resetting {', '.join(protocol.reset)}" if protocol.reset else "")
-    ]
+    lines = [counted(setup.trials, "trial") + (f", resetting {', '.join(protocol.reset)}" if protocol.reset else "")]
     lines += [
         f"{counted(setup.pattern_count, 'pattern')} on {key}: {brief(value)}"
         for key, value in (protocol.patterns or {}).items()
     ]
-    for phase in protocol.phases or [
-        Phase(duration=protocol.duration, inputs=protocol.inputs, until=protocol.until)
-    ]:
+    for phase in protocol.phases or [Phase(duration=protocol.duration, inputs=protocol.inputs, until=protocol.until)]:
         inputs = "".join(f"; {key} = {brief(value)}" for key, value in (phase.inputs or {}).items())
         until = f", or until {brief(phase.until)}" if phase.until else ""
         lines.append(f"{phase.name or 'phase'}: for {brief(phase.duration)}{until}{inputs}")
@@ -122,13 +102,10 @@ def outline(model: Model) -> str:
         "Protocol": _protocol(model),
         "Solver": [
             ", ".join(
-                f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
-                for key, value in solver.items()
+                f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}" for key, value in solver.items()
             )
         ],
     }
     blocks = ["\n".join([model.name, *textwrap.wrap(model.description or "", 100), size_line(model)])]
-    blocks += [
-        "\n".join([title, *(f"  {line}" for line in lines)]) for title, lines in sections.items() if lines
-    ]
+    blocks += ["\n".join([title, *(f"  {line}" for line in lines)]) for title, lines in sections.items() if lines]
     return "\n\n".join(blocks)

@@ -7,18 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from neurodyn.model import kinds
-from neurodyn.model.kinds import (
-    FLAG,
-    IDENTIFIER,
-    POSITIVE,
-    TEXT,
-    VALUE,
-    Kind,
-    entry,
-    list_of,
-    mapping_of,
-    part,
-)
+from neurodyn.model.kinds import FLAG, IDENTIFIER, POSITIVE, TEXT, VALUE, Kind, entry, list_of, mapping_of, part
 
 ADAPTIVE_METHODS = ("tsit5", "dopri5", "bosh3", "stiff")
 FIXED_METHODS = ("rk4", "ralston4", "heun", "euler")
@@ -26,10 +15,7 @@ _ADAPTIVE_FIELDS = ("rtol", "atol", "max_step", "max_steps")
 _TOLERANCES = {"float64": (1e-8, 1e-10), "float32": (1e-5, 1e-7)}
 _TIGHTEST = {"float64": 1e-14, "float32": 1e-7}
 
-_LINES = Kind(
-    lambda value, keys: "\n".join(list_of(TEXT).convert(value, keys)),
-    list_of(TEXT).schema,
-)
+_LINES = Kind(lambda value, keys: "\n".join(list_of(TEXT).convert(value, keys)), list_of(TEXT).schema)
 _USE = "A template from the standard library."
 _WITH = "Expressions to stand for the template's names."
 
@@ -77,9 +63,7 @@ class Series:
 
 
 def _convert_input(value: Any, keys: kinds.Keys) -> Any:
-    sampled = isinstance(value, Series) or (
-        isinstance(value, Mapping) and value.keys() & {"series", "interval"}
-    )
+    sampled = isinstance(value, Series) or (isinstance(value, Mapping) and value.keys() & {"series", "interval"})
     return (part(Series) if sampled else VALUE).convert(value, keys)
 
 
@@ -102,9 +86,7 @@ class Phase:
 class Record:
     """What a run keeps."""
 
-    variables: Any = entry(
-        list_of(TEXT), "Layer.variable, a projection or Projection.w. Default: the layers'."
-    )
+    variables: Any = entry(list_of(TEXT), "Layer.variable, a projection or Projection.w. Default: the layers'.")
     samples: Any = entry(kinds.whole(0), "Evenly spaced samples in a traced trial; 0 keeps no traces.")
     trials: Any = entry(
         kinds.word_or(("first", "last", "all", "none"), list_of(kinds.whole(-(10**9)), 10**6)),
@@ -122,14 +104,11 @@ class Protocol:
     phases: Any = entry(list_of(part(Phase), 200), "The phases of a trial, in order.")
     patterns: Any = entry(mapping_of(VALUE, TEXT), "For Layer.input, one row per trial.")
     order: Any = entry(
-        kinds.word_or(("shuffle",), list_of(kinds.whole(0), 10**7)),
-        "The rows to present in an epoch, or shuffle.",
+        kinds.word_or(("shuffle",), list_of(kinds.whole(0), 10**7)), "The rows to present in an epoch, or shuffle."
     )
     epochs: Any = entry(VALUE, "Passes through the patterns.")
     trials: Any = entry(VALUE, "The number of trials, when there are no patterns.")
-    reset: Any = entry(
-        list_of(IDENTIFIER), "Layers that return to their initial values as each trial begins."
-    )
+    reset: Any = entry(list_of(IDENTIFIER), "Layers that return to their initial values as each trial begins.")
     record: Any = entry(part(Record), "What to keep.")
 
 
@@ -189,8 +168,6 @@ class Constraint:
 
 
 CONSTRAINT = Kind(
-    lambda value, keys: part(Constraint).convert(
-        {"require": value} if isinstance(value, str) else value, keys
-    ),
+    lambda value, keys: part(Constraint).convert({"require": value} if isinstance(value, str) else value, keys),
     {"anyOf": [{"type": "string"}, part(Constraint).schema]},
 )

@@ -84,11 +84,7 @@ def _scalar(event: Any) -> Any:
 
 def reads_as_itself(text: str) -> bool:
     """Whether text needs no escapes, and will not be taken for a number or a special word."""
-    return (
-        text.isprintable()
-        and text.lower() not in _WORDS
-        and not (len(text) < 100 and _NUMBER.fullmatch(text))
-    )
+    return text.isprintable() and text.lower() not in _WORDS and not (len(text) < 100 and _NUMBER.fullmatch(text))
 
 
 def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any:
@@ -119,13 +115,9 @@ def _build(event: Any, stream: Iterator[Any], keys: Keys, source: Source) -> Any
         inner = (*keys, key.value)
         if key.value in entries:
             first = source.place(source.keys[inner]).line
-            raise refuse(
-                f"duplicate key '{key.value}', first given on line {first}; remove or rename one", key
-            )
+            raise refuse(f"duplicate key '{key.value}', first given on line {first}; remove or rename one", key)
         if event.flow_style and key.value.count("(") != key.value.count(")"):
-            raise refuse(
-                "inside {...} YAML splits text at commas; quote it or give it a line of its own", key
-            )
+            raise refuse("inside {...} YAML splits text at commas; quote it or give it a line of its own", key)
         source.keys[inner] = key.start_mark.index
         entries[key.value] = _build(next(stream), stream, inner, source)
     return entries
@@ -151,9 +143,7 @@ def parse_value(text: str, file: str) -> tuple[Any, Source]:
             if isinstance(event, events.DocumentStartEvent):
                 root = next(stream)
                 if documents and getattr(root, "value", True):
-                    raise ModelError(
-                        "a file holds one model; remove the '---'", source.place(event.start_mark.index)
-                    )
+                    raise ModelError("a file holds one model; remove the '---'", source.place(event.start_mark.index))
                 documents.append(None if documents else _build(root, stream, (), source))
     except ModelError:
         raise

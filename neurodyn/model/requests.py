@@ -42,9 +42,7 @@ ANALYSES = {
     "tuning": Offer("neurodyn.analysis.selectivity:tuning_report", _TUNING, {"afferent": VARIABLE}),
     "winners": Offer("neurodyn.analysis.coding:winners_report", {"activity": VARIABLE}),
     "search": Offer(
-        "neurodyn.analysis.searches:search",
-        {},
-        {**_SEARCH, "input": VARIABLE, "since_reset": VARIABLE, "phase": TEXT},
+        "neurodyn.analysis.searches:search", {}, {**_SEARCH, "input": VARIABLE, "since_reset": VARIABLE, "phase": TEXT}
     ),
 }
 
@@ -60,12 +58,8 @@ FIGURES = {
     ),
     "orientation_map": Offer("neurodyn.plot.orientation:orientation_maps", _TUNING),
     "tuning_curves": Offer("neurodyn.plot.orientation:tuning_curves", _TUNING, {"cells": whole(1)}),
-    "stored_patterns": Offer(
-        "neurodyn.plot.competition:stored_patterns", {}, {"variables": VARIABLES, **_TRIAL}
-    ),
-    "weight_paths": Offer(
-        "neurodyn.plot.competition:weight_paths", {"projection": VARIABLE}, {"inputs": TEXT}
-    ),
+    "stored_patterns": Offer("neurodyn.plot.competition:stored_patterns", {}, {"variables": VARIABLES, **_TRIAL}),
+    "weight_paths": Offer("neurodyn.plot.competition:weight_paths", {"projection": VARIABLE}, {"inputs": TEXT}),
     "search": Offer(
         "neurodyn.plot.resonance:search",
         {},

@@ -49,9 +49,7 @@ def at(keys: Keys) -> Iterator[None]:
         raise fault(f"there is not enough memory for this; {SMALLER}", keys, 0) from None
 
 
-def in_dependency_order(
-    needs: Mapping[str, Iterable[str]], where: Callable[[str], tuple[Keys, int]]
-) -> list[str]:
+def in_dependency_order(needs: Mapping[str, Iterable[str]], where: Callable[[str], tuple[Keys, int]]) -> list[str]:
     """The names, each after those it needs."""
     graph = {key: sorted(other for other in others if other in needs) for key, others in needs.items()}
     try:
@@ -90,9 +88,7 @@ def define_functions(written: Mapping[str, str]) -> dict[str, UserFunction]:
                 raise fault(f"the function '{head.value}' is defined twice; remove or rename one", keys)
             with at(keys):
                 functions[head.value] = UserFunction(arguments, parse_expression(text), keys if own else None)
-    calls = {
-        key: {node.value for node in f.body.walk() if node.kind == "call"} for key, f in functions.items()
-    }
+    calls = {key: {node.value for node in f.body.walk() if node.kind == "call"} for key, f in functions.items()}
     in_dependency_order(calls, lambda key: (functions[key].keys or ("functions",), 0))
     return functions
 
@@ -160,9 +156,7 @@ class Scope:
             function = self.functions[node.value]
             _check_count(node.value, len(args), len(function.arguments), len(function.arguments), offset)
             try:
-                return self._resolve(
-                    function.body, dict(zip(function.arguments, args, strict=True)), offset, depth + 1
-                )
+                return self._resolve(function.body, dict(zip(function.arguments, args, strict=True)), offset, depth + 1)
             except ExpressionError as error:
                 cause = error.cause if site is not None else f"in {node.value}(): {error.cause}"
                 raise ExpressionError(cause, offset) from None
@@ -188,9 +182,7 @@ def _check_count(function: str, count: int, fewest: int, most: int, offset: int)
     if function == "[]" and not count:
         raise ExpressionError("the list is empty; give it at least one value", offset)
     if not fewest <= count <= most:
-        wanted = (
-            str(fewest) if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
-        )
+        wanted = str(fewest) if fewest == most else f"at least {fewest}" if count < fewest else f"at most {most}"
         hint = "add what is missing" if count < fewest else "remove the rest"
         if function in ("max", "min"):
             hint = f"a{function}(x) reduces over a layer"

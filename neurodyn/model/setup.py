@@ -52,9 +52,7 @@ class Setup:
         changed = [*parameters, *(self.random if reseeded else ())]
         reshaped = any(np.shape(value) != old.arrays[key].shape for key, value in parameters.items())
         if reshaped or self.structural.intersection(changed):
-            return Setup(
-                self.system, self.protocol, self.overrides | dict(parameters), seed, network_seed, check
-            )
+            return Setup(self.system, self.protocol, self.overrides | dict(parameters), seed, network_seed, check)
         twin = copy.copy(self)
         twin.overrides = self.overrides | dict(parameters)
         twin.values = old.copy()
@@ -86,9 +84,7 @@ class Setup:
 
     @property
     def epoch_length(self) -> int:
-        return (
-            len(self.protocol.order) if isinstance(self.protocol.order, tuple) else max(self.pattern_count, 1)
-        )
+        return len(self.protocol.order) if isinstance(self.protocol.order, tuple) else max(self.pattern_count, 1)
 
     @property
     def trials(self) -> int:
@@ -99,13 +95,8 @@ class Setup:
             count = len(self.values.arrays[f"pattern:{key}"])
             if count != self.pattern_count:
                 cause = f"{count} patterns here, but {self.pattern_count} for {self.system.patterned[0]}"
-                raise fault(
-                    f"{cause}; give each input one row per trial", self.system.slots[f"pattern:{key}"].keys, 0
-                )
-        if (
-            isinstance(self.protocol.order, tuple)
-            and max(self.protocol.order, default=0) >= self.pattern_count
-        ):
+                raise fault(f"{cause}; give each input one row per trial", self.system.slots[f"pattern:{key}"].keys, 0)
+        if isinstance(self.protocol.order, tuple) and max(self.protocol.order, default=0) >= self.pattern_count:
             place = int(np.argmax(self.protocol.order))
             numbers = f"they are numbered 0 to {self.pattern_count - 1}"
             cause = f"there is no pattern {self.protocol.order[place]}; {numbers}"

@@ -80,9 +80,7 @@ def infer(node: Node, leaf: Leaf, matrix: Shape | None = None) -> Shape:
     if node.calls("cumsum"):
         if not matrix and not args[0]:
             raise ExpressionError("cumsum() needs a value for each cell; give it an array", node.offset)
-        return (
-            (max(matrix[0] * (as_matrix[0][0] == 1), as_matrix[0][0]), as_matrix[0][1]) if matrix else args[0]
-        )
+        return (max(matrix[0] * (as_matrix[0][0] == 1), as_matrix[0][0]), as_matrix[0][1]) if matrix else args[0]
     if node.calls("transpose", "@") and max(map(len, args)) > 2:
         raise ExpressionError(f"'{node.value}' needs matrices; give it two axes at most", node.offset)
     if node.calls("transpose"):

@@ -50,8 +50,4 @@ def tabulate(matrix: Any, split: bool) -> tuple[np.ndarray, np.ndarray, np.ndarr
     sources = np.full((rows_per_target.sum(), width), -1, np.int32)
     weights = np.zeros(sources.shape)
     sources.flat[places], weights.flat[places] = matrix.indices, matrix.data
-    return (
-        sources,
-        weights,
-        np.repeat(np.arange(len(counts), dtype=np.int32), rows_per_target) if split else None,
-    )
+    return (sources, weights, np.repeat(np.arange(len(counts), dtype=np.int32), rows_per_target) if split else None)

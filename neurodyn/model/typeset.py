@@ -126,10 +126,7 @@ def _projection(model: Model, key: str) -> Section:
 
 
 def sections(model: Model) -> list[Section]:
-    body = [
-        *(_layer(model, key) for key in model.layers),
-        *(_projection(model, key) for key in model.projections),
-    ]
+    body = [*(_layer(model, key) for key in model.layers), *(_projection(model, key) for key in model.projections)]
     texts = [*(row for section in body for row in section.rows), *map(str, model.functions.values())]
     functions = {
         call(key, *map(name, function.arguments)): function.body

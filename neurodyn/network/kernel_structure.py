@@ -82,9 +82,7 @@ class KernelStructure:
         ):
             return ADDITIVE
         if node.calls("+", "-"):
-            return (
-                ADDITIVE if {first, last} <= {CONSTANT, ROW, COLUMN, ADDITIVE} else _rank(first) + _rank(last)
-            )
+            return ADDITIVE if {first, last} <= {CONSTANT, ROW, COLUMN, ADDITIVE} else _rank(first) + _rank(last)
         if node.calls("exp") and first == ADDITIVE:
             return 1
         if node.calls("*") or (node.calls("and") and _rank(first) == _rank(last) == 1):

@@ -90,9 +90,7 @@ class Separable(Operator):
         return terms
 
     def prepare(self, table: Array) -> Any:
-        window = tuple(
-            slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True)
-        )
+        window = tuple(slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True))
         terms = per_lane(self.factors, table[window])
         return [[self.prepare_pass(taps, axis) for axis, taps in enumerate(term)] for term in terms]
 
@@ -136,16 +134,10 @@ class Fourier(Operator):
 
     def convolved(self, spectrum: Array, sheet: Array) -> Array:
         product = spectrum * self.transform(sheet)
-        return (
-            jnp.fft.irfft2(product, self.size)
-            if self.size[0] > 1
-            else jnp.fft.irfft(product, self.size[1])[None]
-        )
+        return jnp.fft.irfft2(product, self.size) if self.size[0] > 1 else jnp.fft.irfft(product, self.size[1])[None]
 
     def prepare(self, table: Array) -> Array:
-        window = tuple(
-            slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True)
-        )
+        window = tuple(slice(s.start + c, s.stop + c) for s, c in zip(self.spans, self.geometry.centre, strict=True))
 
         def spectrum(weights: Array) -> Array:
             sheet = jnp.pad(
@@ -205,14 +197,11 @@ def candidates(structure: KernelStructure, exact_gradient: bool = False) -> dict
     # Elimination loses the derivative of a term whose gain happens to be zero.
     if geometry.kind == "grid" and structure.rank <= 4 and not exact_gradient:
         passes = [
-            len(span) + 6 if len(span) <= MOST_TAPS else side / 2
-            for span, side in zip(spans, sides, strict=True)
+            len(span) + 6 if len(span) <= MOST_TAPS else side / 2 for span, side in zip(spans, sides, strict=True)
         ]
         costs[Separable(geometry, structure.rank, spans)] = structure.rank * sum(passes)
     rows, cols = (
-        side
-        if geometry.periodic
-        else next_fast_len(max(side + max(-span.start, span.stop - 1), len(span)), real=True)
+        side if geometry.periodic else next_fast_len(max(side + max(-span.start, span.stop - 1), len(span)), real=True)
         for span, side in zip(spans, sides, strict=True)
     )
     fourier = 12 * rows * cols * math.log2(rows * cols + 1) + 100_000

@@ -48,8 +48,6 @@ def per_lane(function: Callable[..., Any], *args: Any) -> Any:
     """Apply a function of single runs to arguments that have lanes."""
     lanes = max(leaf.shape[-1] for leaf in jax.tree.leaves(args))
     if lanes == 1:
-        return jax.tree.map(
-            lambda leaf: leaf[..., None], function(*jax.tree.map(lambda leaf: leaf[..., 0], args))
-        )
+        return jax.tree.map(lambda leaf: leaf[..., None], function(*jax.tree.map(lambda leaf: leaf[..., 0], args)))
     args = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (*leaf.shape[:-1], lanes)), args)
     return jax.vmap(function, in_axes=-1, out_axes=-1)(*args)

@@ -49,9 +49,7 @@ def matrix_product(matrix: Array, x: Array, source: Layout, target: Layout) -> A
     if matrix.shape[-1] > 1 or (x.shape[-1] > 1 and matrix.size <= SMALL_MATRIX):
         return as_layer((matrix * x).sum(axis=1), target)
     # Without "highest", a GPU multiplies float32 with only ten bits.
-    return as_layer(
-        jnp.matmul(matrix[..., 0], x[:, 0] if x.shape[-1] == 1 else x, precision="highest"), target
-    )
+    return as_layer(jnp.matmul(matrix[..., 0], x[:, 0] if x.shape[-1] == 1 else x, precision="highest"), target)
 
 
 @dataclass(frozen=True)

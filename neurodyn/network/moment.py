@@ -33,9 +33,7 @@ class _CellEvaluator(Evaluator):
         return self.layout.store(self.moment[key])
 
     def compute(self, node: Node) -> Any:
-        if self.layout.stride and node.calls(
-            *REDUCTIONS, "normalize", "cumsum"
-        ):  # These must not see the gaps.
+        if self.layout.stride and node.calls(*REDUCTIONS, "normalize", "cumsum"):  # These must not see the gaps.
             return self.layout.store(self.moment.evaluator(Layout(self.layout.geometry))(node))
         return super().compute(node)
 
@@ -56,9 +54,7 @@ class _RuleEvaluator(Evaluator):
         geometry, measure = self.moment.network.geometry[self.connection.target_layer], key.partition(":")[2]
         if self.sources is None:
             return geometry.pair_offsets(jnp)[measure][..., None].astype(self.dtype)
-        return per_lane(lambda sources: geometry.pair_offsets(jnp, sources)[measure], self.sources).astype(
-            self.dtype
-        )
+        return per_lane(lambda sources: geometry.pair_offsets(jnp, sources)[measure], self.sources).astype(self.dtype)
 
     def compute(self, node: Node) -> Any:
         if node.calls(*REDUCTIONS) and node.names & self.other_weights:

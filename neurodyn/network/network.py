@@ -34,13 +34,9 @@ class Network:
         self.layouts = self.choose_layouts()
         self.formulas = self.list_formulas()
         mentioned = frozenset().union(*(formula.tree.names for formula in self.formulas))
-        self.needed = [
-            key for key in setup.values.arrays if key in mentioned or key.startswith(_ALWAYS_NEEDED)
-        ]
+        self.needed = [key for key in setup.values.arrays if key in mentioned or key.startswith(_ALWAYS_NEEDED)]
         self.timed_inputs = {key for stage in system.stages for key in stage.series}
-        self.timed_inputs |= {
-            k for stage in system.stages for k, f in stage.inputs.items() if "t" in f.tree.names
-        }
+        self.timed_inputs |= {k for stage in system.stages for k, f in stage.inputs.items() if "t" in f.tree.names}
         # What can change within a phase. Everything else is worked out once, as the phase begins.
         self.varying = {"t", *system.derivatives, *system.delays, *self.timed_inputs}
         for key in system.order:
@@ -91,9 +87,7 @@ class Network:
             if isinstance(operator, Stencil) and operator.geometry.kind == "hexagon":
                 geometry = operator.geometry
                 strides[geometry] = max(strides.get(geometry, 0), geometry.rows + operator.reach)
-        return {
-            layer: Layout(geometry, strides.get(geometry, 0)) for layer, geometry in self.geometry.items()
-        }
+        return {layer: Layout(geometry, strides.get(geometry, 0)) for layer, geometry in self.geometry.items()}
 
     def list_formulas(self) -> list[Formula]:
         system = self.system
@@ -114,9 +108,7 @@ class Network:
     def layout(self, key: str) -> Layout | None:
         """How a variable is stored; None for weights and whatever else is stored as it is."""
         return (
-            self.layouts[self.system.owner[key]]
-            if key in self.system.owner and key not in self.system.delays
-            else None
+            self.layouts[self.system.owner[key]] if key in self.system.owner and key not in self.system.delays else None
         )
 
     def store(self, key: str, array: Any) -> Any:
@@ -145,6 +137,4 @@ class Network:
     def prepare(self, arrays: Mapping[str, Any]) -> dict[str, Any]:
         """The arrays, with each kernel in the form that its operator applies."""
         kernels = {f"kernel:{key}": operator for key, operator in self.operators.items()}
-        return {
-            key: kernels[key].prepare(array) if key in kernels else array for key, array in arrays.items()
-        }
+        return {key: kernels[key].prepare(array) if key in kernels else array for key, array in arrays.items()}

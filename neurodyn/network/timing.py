@@ -48,14 +48,10 @@ def find_timing(system: System, trees: Iterable[Node], constants: set[str]) -> T
         return node.with_args(tuple(map(written_out, node.args))) if node.names & named.keys() else node
 
     def of_time_alone(node: Node) -> bool:
-        return "t" in node.names and all(
-            key == "t" or key in constants or is_coordinate(key) for key in node.names
-        )
+        return "t" in node.names and all(key == "t" or key in constants or is_coordinate(key) for key in node.names)
 
     for key in (key for key in system.order if key in system.algebraic):
-        tree = written_out(
-            system.algebraic[key].tree
-        )  # So that `phase = mod(t, 10)`, then `phase < 1`, is seen too.
+        tree = written_out(system.algebraic[key].tree)  # So that `phase = mod(t, 10)`, then `phase < 1`, is seen too.
         if of_time_alone(tree) and tree.size < _LARGEST_WRITTEN_OUT:
             named[key] = tree
     nodes = [node for tree in trees for node in written_out(tree).walk() if "t" in node.names]

@@ -102,12 +102,7 @@ def _value_label(arrays: list[Any]) -> str:
 
 
 def traces(
-    run: Run,
-    variables: Variables,
-    *,
-    trial: int = -1,
-    cells: int | Sequence[int] | None = None,
-    ax: Axes | None = None,
+    run: Run, variables: Variables, *, trial: int = -1, cells: int | Sequence[int] | None = None, ax: Axes | None = None
 ) -> Axes:
     """One or more variables over time, with a line for each cell: the given `cells`, or up to 200."""
     arrays, ax = [trace_of(run, name, trial) for name in _listed(variables)], given_or_new(ax)

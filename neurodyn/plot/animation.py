@@ -50,9 +50,7 @@ def _refill(artist: Any, values: np.ndarray) -> None:
         artist.set_array(values.reshape(artist.get_array().shape))
 
 
-def _scene(
-    run: Run, name: str, frames: np.ndarray, cells: int
-) -> tuple[Figure, Callable[[np.ndarray], None]]:
+def _scene(run: Run, name: str, frames: np.ndarray, cells: int) -> tuple[Figure, Callable[[np.ndarray], None]]:
     """A figure whose scale fits every frame, and the function that puts a frame in it."""
     setup = run.job.setup
     if name in setup.system.owner:
@@ -62,14 +60,10 @@ def _scene(
     projection = name.removesuffix(".w")
     target, source = setup.values.ends(projection)
     if target.size * source.size > LARGEST_IMAGE:
-        raise InputError(
-            f"'{projection}' joins more than {LARGEST_IMAGE:,} pairs of cells, too many to animate"
-        )
+        raise InputError(f"'{projection}' joins more than {LARGEST_IMAGE:,} pairs of cells, too many to animate")
     if not source.rows > 1 < source.cols:
         figure, axes = new_figure(size=(5, 4))
-        artist = draw_matrix(
-            axes[0, 0], run, projection, setup.values.dense_weights(projection, frames[0]), frames
-        )
+        artist = draw_matrix(axes[0, 0], run, projection, setup.values.dense_weights(projection, frames[0]), frames)
         return figure, lambda frame: _refill(artist, setup.values.dense_weights(projection, frame))
     chosen = evenly_chosen(target.size, min(max(cells, 1), 200))
     figure, artists = draw_fields(source, chosen, np.zeros((len(chosen), source.size)), frames)

@@ -46,25 +46,13 @@ def fitted_traces(result: Fit) -> Figure:
     figure, axes = panels(len(names), most_columns=2)
     for name, ax in zip(names, axes, strict=True):
         parts = zip(result.recordings, result.fitted, strict=True)
-        rows = np.vstack(
-            [np.column_stack([*one[1:], fitted]) for one, fitted in parts if one.variable == name]
-        )
+        rows = np.vstack([np.column_stack([*one[1:], fitted]) for one, fitted in parts if one.variable == name])
         trials, times, cells, data, model = rows[rows[:, 1].argsort()].T
         traces = np.unique(np.column_stack([trials, cells]), axis=0).astype(int)
         for (trial, cell), colour in zip(traces[:: -(-len(traces) // len(COLOURS))], COLOURS, strict=False):
             own = (trials == trial) & (cells == cell)
-            label = ", ".join(
-                [f"trial {trial}"] * bool(np.ptp(trials)) + [f"cell {cell}"] * bool(np.ptp(cells))
-            )
-            ax.plot(
-                times[own],
-                data[own],
-                ".",
-                color=colour,
-                alpha=0.35,
-                markersize=3,
-                label=None if label else "data",
-            )
+            label = ", ".join([f"trial {trial}"] * bool(np.ptp(trials)) + [f"cell {cell}"] * bool(np.ptp(cells)))
+            ax.plot(times[own], data[own], ".", color=colour, alpha=0.35, markersize=3, label=None if label else "data")
             ax.plot(times[own], model[own], color=colour, label=label or "fit")
         ax.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
         ax.set(xlabel="time", ylabel=name)

@@ -62,9 +62,7 @@ def plot_samples(
     return ax
 
 
-def plot_prototypes(
-    prototypes: np.ndarray, features: Sequence[str] | None = None, *, ax: Axes | None = None
-) -> Axes:
+def plot_prototypes(prototypes: np.ndarray, features: Sequence[str] | None = None, *, ax: Axes | None = None) -> Axes:
     """One row per prototype or, with a square number of features from 25 on, one picture each."""
     ax = given_or_new(ax)
     count, width = prototypes.shape
@@ -78,14 +76,10 @@ def plot_prototypes(
         columns = math.ceil(math.sqrt(shown))
         tiles = np.full((-(-shown // columns) * columns, side + 1, side + 1), np.nan)
         tiles[:shown, :side, :side] = prototypes[:shown].reshape(-1, side, side)
-        picture = (
-            tiles.reshape(-1, columns, side + 1, side + 1).swapaxes(1, 2).reshape(-1, columns * (side + 1))
-        )
+        picture = tiles.reshape(-1, columns, side + 1, side + 1).swapaxes(1, 2).reshape(-1, columns * (side + 1))
         ax.set_title(f"Prototypes 0 to {shown - 1}, as {side} × {side} pictures")
         ax.set_axis_off()
-    image = ax.imshow(
-        picture, cmap=SEQUENTIAL, aspect="equal" if as_pictures else "auto", interpolation="nearest"
-    )
+    image = ax.imshow(picture, cmap=SEQUENTIAL, aspect="equal" if as_pictures else "auto", interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="value")
     if not as_pictures:
         ax.set(xlabel="feature", ylabel="cluster")

@@ -52,19 +52,13 @@ def weight_paths(run: Run, projection: str, *, inputs: str | None = None, ax: Ax
     first = run.weights(projection, final=False)
     later = recorded(run.trials, f"{projection}.w", "record").values
     if later[0].size != first.size or first.shape[1] < 2:
-        raise InputError(
-            f"weight paths need dense weights from two or more cells, which '{projection}' lacks"
-        )
+        raise InputError(f"weight paths need dense weights from two or more cells, which '{projection}' lacks")
     paths = np.concatenate([first[None], later.reshape(-1, *first.shape)])
     inputs = inputs or run.job.model.system.connections[projection].source
-    points = (
-        run.parameters[inputs] if inputs in run.parameters else recorded(run.trials, inputs, "record").values
-    )
+    points = run.parameters[inputs] if inputs in run.parameters else recorded(run.trials, inputs, "record").values
     points = np.atleast_2d(points)
     if points[0].size != first.shape[1]:
-        raise InputError(
-            f"'{inputs}' has {points[0].size} values a row, but a weight vector has {first.shape[1]}"
-        )
+        raise InputError(f"'{inputs}' has {points[0].size} values a row, but a weight vector has {first.shape[1]}")
     points, ax = points.reshape(len(points), -1), given_or_new(ax)
     flatten = _plane(ax, np.vstack([points, *paths]))
     ax.plot(*flatten(points).T, "o", color="0.65", markersize=4, label="inputs")

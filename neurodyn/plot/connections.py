@@ -22,17 +22,13 @@ LARGEST_IMAGE = 16_000_000
 def _draw_kernel(ax: Axes, geometry: Geometry, table: np.ndarray) -> None:
     offsets = geometry.table_offsets()
     spread = (
-        offsets["distance"]
-        if geometry.kind == "hexagon"
-        else np.maximum(abs(offsets["drow"]), abs(offsets["dcol"]))
+        offsets["distance"] if geometry.kind == "hexagon" else np.maximum(abs(offsets["drow"]), abs(offsets["dcol"]))
     )
     reach = int(spread[abs(table) > 1e-3 * abs(table).max()].max(initial=0)) + 1
     if 1 in table.shape:
         near = spread <= reach
         ax.axhline(0, color="0.8", linewidth=0.8)
-        ax.plot(
-            (offsets["dcol"] + offsets["drow"])[near], table[near], marker="." if near.sum() < 50 else None
-        )
+        ax.plot((offsets["dcol"] + offsets["drow"])[near], table[near], marker="." if near.sum() < 50 else None)
         whole_ticks(ax.xaxis)
         ax.set(xlabel="offset (cells)", ylabel="weight")
         return
@@ -93,9 +89,9 @@ def weights(run: Run, projection: str, *, final: bool = True, ax: Axes | None = 
 def all_weights(run: Run) -> Figure:
     """Every projection, with the adaptive ones before and after."""
     connections = run.job.model.system.connections
-    wanted = [
-        (key, final) for key, c in connections.items() for final in ((False, True) if c.adaptive else (True,))
-    ][:12]
+    wanted = [(key, final) for key, c in connections.items() for final in ((False, True) if c.adaptive else (True,))][
+        :12
+    ]
     if not wanted:
         raise InputError("the model has no projections to draw")
     figure, axes = panels(len(wanted), (4.2, 3.2), most_columns=2 if len(wanted) < 5 else 3)
@@ -105,9 +101,7 @@ def all_weights(run: Run) -> Figure:
     return figure  # type: ignore[no-any-return]
 
 
-def draw_fields(
-    source: Geometry, cells: np.ndarray, rows: np.ndarray, among: Any
-) -> tuple[Figure, list[Any]]:
+def draw_fields(source: Geometry, cells: np.ndarray, rows: np.ndarray, among: Any) -> tuple[Figure, list[Any]]:
     """A small picture of the source layer for each of some target cells, and the artists."""
     figure, axes = panels(len(cells), (1.25, 1.3), most_columns=8)
     figure.set_size_inches(np.maximum(figure.get_size_inches(), (3.6, 1.9)))

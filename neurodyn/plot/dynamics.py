@@ -24,12 +24,7 @@ def _legend(ax: Axes) -> None:
     handles, labels = ax.get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
     if entries:
-        style: dict[str, Any] = {
-            "frameon": False,
-            "fontsize": "small",
-            "columnspacing": 1.2,
-            "borderaxespad": 0.2,
-        }
+        style: dict[str, Any] = {"frameon": False, "fontsize": "small", "columnspacing": 1.2, "borderaxespad": 0.2}
         ax.legend(entries.values(), entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, **style)
 
 
@@ -97,9 +92,7 @@ def bifurcation_diagram(result: Continuation, variable: str | None = None, *, ax
             width = 1 if state == "unstable" else 1.8
             ax.plot(*points[steps[0] : steps[-1] + 2].T, line, color=COLOURS[0], linewidth=width, label=state)
     for family in result.families:
-        low, high = np.array(
-            [(cycle.low[cells].max(), cycle.high[cells].max()) for cycle in family.values()]
-        ).T
+        low, high = np.array([(cycle.low[cells].max(), cycle.high[cells].max()) for cycle in family.values()]).T
         ax.fill_between(list(family), low, high, color=COLOURS[2], alpha=0.15, linewidth=0)
         for value, cycle, *ends in zip(family, family.values(), low, high, strict=True):
             marker, label = (".", "oscillation") if cycle.period > 0 else ("x", "unsettled oscillation")

@@ -59,9 +59,7 @@ def tuning_curves(run: Run, response: str, *, cells: int = 12) -> Figure:
     figure, axes = panels(len(chosen), (2.1, 1.7), most_columns=4, sharex=True, sharey=True)
     for cell, ax in zip(chosen, axes, strict=True):
         for (label, stage), colour in zip(stages.items(), (COLOURS[-1], COLOURS[0]), strict=True):
-            ax.plot(
-                stage.angles, stage.responses[:, cell], marker="o", markersize=3, color=colour, label=label
-            )
+            ax.plot(stage.angles, stage.responses[:, cell], marker="o", markersize=3, color=colour, label=label)
         ax.set(xticks=_TICKS, xlim=(0, 180))
         ax.set_title(f"cell {cell}", fontsize="small")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)

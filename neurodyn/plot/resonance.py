@@ -33,9 +33,7 @@ def search(
 
     `vigilance` names a parameter, and the other options name variables.
     """
-    x, y, matched, bursts, gate = (
-        trace_of(run, key, trial) for key in (features, activity, match, reset, resonance)
-    )
+    x, y, matched, bursts, gate = (trace_of(run, key, trial) for key in (features, activity, match, reset, resonance))
     if vigilance not in run.parameters:
         raise InputError(f"the model has no parameter '{vigilance}'; {suggest(vigilance, run.parameters)}")
     figure, axes = new_figure(4, 1, (7.5, 1.5), sharex=True, height_ratios=(3, 3, 2, 2))

@@ -40,12 +40,7 @@ def _limits(job: Job, sliders: Ranges) -> dict[str, tuple[float, ...]]:
             raise InputError(f"explore: '{key}' {cause}; {suggest(str(key), free)}")
         value = float(arrays[key])
         span = np.ravel(span).tolist() or (sorted([0, 2 * value]) if value else [-1, 1])
-        if (
-            len(span) not in (2, 3)
-            or not all(map(is_number, span))
-            or span[0] >= span[1]
-            or min((1, *span[2:])) <= 0
-        ):
+        if len(span) not in (2, 3) or not all(map(is_number, span)) or span[0] >= span[1] or min((1, *span[2:])) <= 0:
             raise InputError(f"explore: give '{key}' as (least, greatest) or (least, greatest, step)")
         step = span[2] if span[2:] else 10 ** math.floor(math.log10((span[1] - span[0]) / 50))
         limits[key] = (min(max(value, span[0]), span[1]), *span[:2], step)
@@ -81,13 +76,7 @@ def explore(
     job = make_job(model, **options)
     controls = {
         key: widgets.FloatSlider(
-            value,
-            min=low,
-            max=high,
-            step=step,
-            description=key,
-            readout_format=".4g",
-            continuous_update=False,
+            value, min=low, max=high, step=step, description=key, readout_format=".4g", continuous_update=False
         )
         for key, (value, low, high, step) in _limits(job, sliders).items()
     }

@@ -43,9 +43,7 @@ def released(figure: Figure) -> Figure:
     return figure
 
 
-def new_figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.8, 3.2), **options: Any
-) -> Any:
+def new_figure(rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.8, 3.2), **options: Any) -> Any:
     """A figure and its two-dimensional array of axes, each `size` inches."""
     import matplotlib.pyplot as plt
 
@@ -66,11 +64,7 @@ def new_figure(
 
 def given_or_new(ax: Axes | None) -> Axes:
     """Empty axes of the user's take the colour-blind palette, unless a style sheet has chosen another."""
-    if (
-        ax is not None
-        and not ax.has_data()
-        and rcParams["axes.prop_cycle"] == rcParamsDefault["axes.prop_cycle"]
-    ):
+    if ax is not None and not ax.has_data() and rcParams["axes.prop_cycle"] == rcParamsDefault["axes.prop_cycle"]:
         ax.set_prop_cycle(color=COLOURS)
     return ax if ax is not None else new_figure()[1][0, 0]
 

@@ -132,12 +132,7 @@ def sweep(
     ax, as_lines = given_or_new(ax), gridded and (not y or mean.sizes[y] <= MOST_LINES)
     if as_lines:
         _draw_lines(
-            ax,
-            mean,
-            per_run.std(others, skipna=False) if band and averaged == ["seed"] else None,
-            failed,
-            x,
-            y,
+            ax, mean, per_run.std(others, skipna=False) if band and averaged == ["seed"] else None, failed, x, y
         )
     elif gridded and y:
         _draw_map(ax, mean, x, y, label)

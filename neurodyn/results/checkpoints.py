@@ -34,9 +34,7 @@ def _digest(data: Any) -> str:
 def _fingerprints(batch: Batch) -> dict[str, str]:
     job = describe_job(batch.job)
     model = {
-        key: value
-        for key, value in job["model"].items()
-        if key not in ("name", "description", "analyses", "figures")
+        key: value for key, value in job["model"].items() if key not in ("name", "description", "analyses", "figures")
     }
     return {
         "model": _digest([model, job["parameters"]]),

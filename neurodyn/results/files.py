@@ -65,12 +65,9 @@ def _from_json(text: str, arrays: xr.Dataset) -> Any:
 
 def save_run(run: Run, path: str | Path, overwrite: bool) -> None:
     recipe, arrays = to_json(describe_job(run.job) | {"history": run._history, "versions": run.versions})
-    groups = {
-        key: group for key, group in run.groups().items() if group.variables or key.startswith("phases/")
-    }
+    groups = {key: group for key, group in run.groups().items() if group.variables or key.startswith("phases/")}
     stored = {
-        f"array{n}": ([f"array{n}_{axis}" for axis in range(array.ndim)], array)
-        for n, array in enumerate(arrays)
+        f"array{n}": ([f"array{n}_{axis}" for axis in range(array.ndim)], array) for n, array in enumerate(arrays)
     }
     groups["recipe"] = xr.Dataset(stored, attrs={"json": recipe})
     groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION})
@@ -112,18 +109,12 @@ def _read_groups(path: Path) -> dict[str, xr.Dataset]:
                 if intact and version == FORMAT_VERSION:
                     return {node.path[1:]: node.to_dataset(inherit=False).load() for node in tree.subtree}
         except MemoryError:
-            raise InputError(
-                f"{path}: the run is too large for the free memory; open it with xarray"
-            ) from None
+            raise InputError(f"{path}: the run is too large for the free memory; open it with xarray") from None
         except Exception as error:  # A damaged file raises whatever HDF5 or a layer above it meets.
             raise InputError(f"{damaged}, or is not netCDF ({str(error)[:200]})") from error
     if version is None:
         raise InputError(f"{path}: this netCDF file was not written by neurodyn")
-    raise (
-        InputError(f"{damaged} (it has no checksum)")
-        if version == FORMAT_VERSION
-        else newer_format(path, version)
-    )
+    raise (InputError(f"{damaged} (it has no checksum)") if version == FORMAT_VERSION else newer_format(path, version))
 
 
 def open_run(path: str | Path) -> Run:

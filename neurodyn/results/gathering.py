@@ -51,9 +51,7 @@ class Gathering:
 
         def status() -> xr.Dataset:
             reasons, codes = self.reasons()
-            variables = {
-                "code": xr.Variable(grid.dims, codes.reshape(grid.shape), {"reasons": "\n".join(reasons)})
-            }
+            variables = {"code": xr.Variable(grid.dims, codes.reshape(grid.shape), {"reasons": "\n".join(reasons)})}
             for dim, axis in grid.axes.items():
                 for key, values in axis.items():
                     if values.ndim > 1:

@@ -28,9 +28,7 @@ def _coordinates(coords: Mapping[str, tuple[Any, np.ndarray]]) -> Any:
     """Small sets of coordinates are kept, because building their indexes takes longer than a small run."""
     if sum(values.size for _, values in coords.values()) > 20_000:
         return coords
-    return _kept_coordinates(
-        tuple((key, dims, v.shape, v.dtype, v.tobytes()) for key, (dims, v) in coords.items())
-    )
+    return _kept_coordinates(tuple((key, dims, v.shape, v.dtype, v.tobytes()) for key, (dims, v) in coords.items()))
 
 
 @lru_cache(maxsize=32)
@@ -64,11 +62,7 @@ class Labeller:
 
         def axes(layer: str, suffix: str = "") -> dict[str, int]:
             return dict(
-                zip(
-                    (dim + suffix for dim in geometry[layer].dimensions(layer)),
-                    geometry[layer].shape,
-                    strict=True,
-                )
+                zip((dim + suffix for dim in geometry[layer].dimensions(layer)), geometry[layer].shape, strict=True)
             )
 
         if key in system.owner:
@@ -76,9 +70,7 @@ class Labeller:
         projection = key.partition(".")[0]
         connection = system.connections[projection]
         if connection.form == "sparse":
-            return axes(connection.target_layer) | {
-                f"{projection}_pre": self.setup.shapes[f"{projection}.w"][1]
-            }
+            return axes(connection.target_layer) | {f"{projection}_pre": self.setup.shapes[f"{projection}.w"][1]}
         return axes(connection.target_layer) | axes(connection.source_layer, "_pre")
 
     def dataset(
@@ -103,9 +95,7 @@ class Labeller:
             coords["epoch"] = ("trial", trials // self.setup.epoch_length)
             swept = self.grid.coordinates if self.grid and self.setup.protocol.order == "shuffle" else {}
             dim, seeds = swept.get("seed", (None, [self.job.seed]))
-            orders = np.array(
-                [self.setup.pattern_order(seed, self.job.start.epochs)[trials] for seed in seeds]
-            )
+            orders = np.array([self.setup.pattern_order(seed, self.job.start.epochs)[trials] for seed in seeds])
             coords["pattern"] = ((dim, "trial"), orders) if dim else ("trial", orders[0])
         return coords
 
@@ -124,9 +114,7 @@ class Labeller:
             durations = self.outcome.durations
             arrays["end_time"] = durations[..., : None if phase is None else phase + 1].sum(axis=-1)
             arrays["duration"] = arrays["end_time"] if phase is None else durations[..., phase]
-        return self.dataset(
-            arrays, {"trial": self.setup.trials}, self.trial_coordinates(np.arange(self.setup.trials))
-        )
+        return self.dataset(arrays, {"trial": self.setup.trials}, self.trial_coordinates(np.arange(self.setup.trials)))
 
     def traces(self) -> xr.Dataset:
         if not self.outcome.traces:
@@ -147,10 +135,6 @@ class Labeller:
             own = array.shape[1:]
             like = [name for name in self.system.owner if self.setup.shapes[name] == own]
             layers = {self.system.owner[name] for name in like}
-            dims = (
-                list(self.cell_axes(like[0]))
-                if len(layers) == 1
-                else [f"{key}_{axis}" for axis in range(len(own))]
-            )
+            dims = list(self.cell_axes(like[0])) if len(layers) == 1 else [f"{key}_{axis}" for axis in range(len(own))]
             variables[key] = ((*self.run_dims, *dims), array.reshape(*self.run_shape, *own))
         return xr.Dataset(variables, self.grid.coordinates if self.grid and variables else None)

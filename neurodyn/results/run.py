@@ -62,11 +62,7 @@ class Run:
 
     @property
     def phases(self) -> dict[str, xr.Dataset]:
-        return {
-            key.removeprefix("phases/"): self._group(key)
-            for key in self._builders
-            if key.startswith("phases/")
-        }
+        return {key.removeprefix("phases/"): self._group(key) for key in self._builders if key.startswith("phases/")}
 
     @property
     def final(self) -> xr.Dataset:
@@ -139,9 +135,7 @@ class Run:
         job, setup = self.job, self.job.setup
         state = {key: self.final[key].values for key in setup.system.state if key in self.final}
         if len(state) < len(setup.system.state):
-            raise InputError(
-                "start: that sweep kept only summaries, and not the state; simulate the run first"
-            )
+            raise InputError("start: that sweep kept only summaries, and not the state; simulate the run first")
         if setup.system.delays and not self._history:
             raise InputError("start: a sweep does not keep the past that delays need; simulate the run first")
         epochs = job.start.epochs + setup.trials // setup.epoch_length
@@ -163,9 +157,7 @@ class Run:
         columns = {"status": self.status}
         for key, array in values.items():
             cells = [dim for dim in array.dims if dim not in self.status.dims]
-            columns[f"mean({key})" if cells else str(key)] = (
-                array.mean(cells, skipna=False) if cells else array
-            )
+            columns[f"mean({key})" if cells else str(key)] = array.mean(cells, skipna=False) if cells else array
         table = xr.Dataset(columns).reset_coords()
         table = (
             table.to_dataframe(list(self.status.dims)).reset_index()
@@ -191,22 +183,11 @@ class Run:
         return {key: self._group(key) for key in self._builders}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Run, (
-            self.job,
-            {key: group.copy for key, group in self.groups().items()},
-            self._history,
-            self.versions,
-        )
+        return Run, (self.job, {key: group.copy for key, group in self.groups().items()}, self._history, self.versions)
 
     def describe(self) -> list[tuple[str, str]]:
         solver = self.solver
-        pace = (
-            f"step {solver.step:g}"
-            if solver.step
-            else f"rtol {solver.rtol:g}"
-            if solver.rtol
-            else "automatic step"
-        )
+        pace = f"step {solver.step:g}" if solver.step else f"rtol {solver.rtol:g}" if solver.rtol else "automatic step"
         rows = [("solver", f"{solver.method}, {pace}, {solver.precision}; seed {self.seed}")]
         if self.is_sweep:
             failed = int((self._group("status")["code"] != 0).sum())
@@ -214,9 +195,7 @@ class Run:
             rows.append(("runs", f"{self.status.size} ({sizes}), {failed} failed"))
         for key, group in self.groups().items():
             if group.data_vars and key != "status":
-                sizes = ", ".join(
-                    counted(group.sizes[dim], word) for dim, word in _COUNTS.items() if dim in group.dims
-                )
+                sizes = ", ".join(counted(group.sizes[dim], word) for dim, word in _COUNTS.items() if dim in group.dims)
                 label = f"phases[{key.removeprefix('phases/')!r}]" if "/" in key else key
                 rows.append((label, ", ".join(map(str, group.data_vars)) + (f" ({sizes})" if sizes else "")))
         return rows
@@ -228,8 +207,7 @@ class Run:
     def _repr_html_(self) -> str:
         cell = '<td style="text-align:left">'
         rows = "".join(
-            f"<tr>{cell}<code>{html.escape(a)}</code></td>{cell}{html.escape(b)}</td></tr>"
-            for a, b in self.describe()
+            f"<tr>{cell}<code>{html.escape(a)}</code></td>{cell}{html.escape(b)}</td></tr>" for a, b in self.describe()
         )
         title = f"{'Sweep' if self.is_sweep else 'Run'} of {html.escape(self.job.model.name)}"
         return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><table>{rows}</table></div>'

@@ -35,8 +35,7 @@ def _places(status: xr.DataArray, dim: str, wanted: Any) -> Any:
     values = status[dim].values
     if isinstance(wanted, slice):
         low, high = (
-            default if end is None else end
-            for end, default in ((wanted.start, -np.inf), (wanted.stop, np.inf))
+            default if end is None else end for end, default in ((wanted.start, -np.inf), (wanted.stop, np.inf))
         )
         inside = (values >= low) & (values <= high) | _same(values, low) | _same(values, high)
         return np.flatnonzero(inside)[:: wanted.step]
@@ -44,9 +43,7 @@ def _places(status: xr.DataArray, dim: str, wanted: Any) -> Any:
         return [_places(status, dim, value) for value in wanted]
     number = np.asarray(wanted)
     if number.dtype.kind not in "biuf" or not _same(values, number).any():
-        raise InputError(
-            f"the sweep has no run with {dim} = {wanted!r}; its values begin {values[:12].tolist()}"
-        )
+        raise InputError(f"the sweep has no run with {dim} = {wanted!r}; its values begin {values[:12].tolist()}")
     return int(np.nanargmin(abs(values - number)))
 
 

@@ -32,9 +32,7 @@ def rates(xp, E, I, tau=8, c1=16, P=1.25):
 
 def scipy_traces(values, method="DOP853", tolerance=1e-12):
     options = {"rtol": tolerance, "atol": tolerance / 100}
-    return solve_ivp(
-        lambda t, y: rates(np, *y, *values), (0, TIMES[-1]), [0, 0], method, TIMES, **options
-    ).y.T
+    return solve_ivp(lambda t, y: rates(np, *y, *values), (0, TIMES[-1]), [0, 0], method, TIMES, **options).y.T
 
 
 def diffrax_traces(values, adjoint):
@@ -93,9 +91,7 @@ def equilibria_and_plane():
         return fixed_points(plane)
 
     def peer(work):
-        return Contender(
-            "BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.002), check, 1
-        )
+        return Contender("BrainPy PhasePlane2D", brainpy_analysis("PhasePlane2D", work, resolutions=0.002), check, 1)
 
     yield Comparison(
         "Three equilibria and their stability",
@@ -165,9 +161,7 @@ def gradient():
         return lambda values: function(dict(zip(NAMES, values, strict=True))).traces["E.x"]
 
     def stepped(values):
-        integral = brainpy.odeint(
-            lambda y, t, values: jnp.stack(rates(jnp, *y, *values)), method="rk4", dt=1.0
-        )
+        integral = brainpy.odeint(lambda y, t, values: jnp.stack(rates(jnp, *y, *values)), method="rk4", dt=1.0)
         return jax.lax.scan(lambda y, t: (integral(y, t, values), y[0]), jnp.zeros(2), TIMES)[1]
 
     yield Comparison(
@@ -175,9 +169,7 @@ def gradient():
         contender("neurodyn, rk4, float32", ours(solver={"step": 1, "precision": "float32"})),
         [
             contender("BrainPy, rk4, float32", stepped),
-            contender(
-                "diffrax, forward", lambda v: diffrax_traces(v, diffrax.ForwardMode())[:, 0], jax.jacfwd
-            ),
+            contender("diffrax, forward", lambda v: diffrax_traces(v, diffrax.ForwardMode())[:, 0], jax.jacfwd),
         ],
         target=2,
         others=[contender("neurodyn, default solver", ours())],
@@ -189,9 +181,7 @@ def fitting():
     data = scipy_traces(TRUE) + np.random.default_rng(0).normal(0, 0.01, (len(TIMES), 2))
 
     def with_scipy(start, *options):
-        return optimize.least_squares(
-            lambda v: (scipy_traces(v, *options) - data).ravel(), start, x_scale=start
-        ).x
+        return optimize.least_squares(lambda v: (scipy_traces(v, *options) - data).ravel(), start, x_scale=start).x
 
     best = with_scipy(TRUE)
 
@@ -208,9 +198,7 @@ def fitting():
         def misses(values, _):
             return diffrax_traces(values, diffrax.ForwardMode()) - data
 
-        return optimistix.least_squares(
-            misses, optimistix.LevenbergMarquardt(1e-3, 1e-3), start, throw=False
-        ).value
+        return optimistix.least_squares(misses, optimistix.LevenbergMarquardt(1e-3, 1e-3), start, throw=False).value
 
     yield Comparison(
         "Three parameters fitted to noisy traces",
@@ -226,10 +214,7 @@ def fitting():
 
 def accuracy():
     """No peer has this check, so it is set beside the one run that it judges."""
-    options = {
-        "protocol": {"duration": TIMES[-1], "record": {"samples": len(TIMES)}},
-        "solver": {"rtol": 1e-4},
-    }
+    options = {"protocol": {"duration": TIMES[-1], "record": {"samples": len(TIMES)}}, "solver": {"rtol": 1e-4}}
 
     def run():
         return nd.simulate(MODEL, **options).traces["E.x"].values[0]

@@ -64,9 +64,7 @@ def with_scipy(inputs: np.ndarray, N: int, **solver: Any) -> tuple[np.ndarray, n
     state[parts[3]], state[parts[4]], state[-3] = 1 / (M + 1), 1, 20 / 21
     for I in inputs.astype(float):
         state[-1], shown = 0, (I, min(I.sum(), 1), np.ceil(RHO * I.sum() - 1e-9))
-        state = solve_ivp(slopes, (0, 20 * N + 20 + HOLD), state, events=decided, args=shown, **solver).y[
-            :, -1
-        ]
+        state = solve_ivp(slopes, (0, 20 * N + 20 + HOLD), state, events=decided, args=shown, **solver).y[:, -1]
         categories.append(state[parts[1]].argmax() if state[parts[1]].max() > 0.7 else -1)
         state = solve_ivp(slopes, (0, 3), state, args=(0 * I, 0, 0), **solver).y[:, -1].copy()
     return np.array(categories), state[parts[4]].reshape(N, M)
@@ -91,9 +89,7 @@ def equal_to_the_algorithm(inputs: np.ndarray) -> Callable[[Any], tuple[bool, st
 
 def noisy_copies(count: int, M: int, prototypes: int) -> np.ndarray:
     rng = np.random.default_rng(0)
-    return (rng.random((prototypes, M)) < 0.4)[rng.integers(prototypes, size=count)] ^ (
-        rng.random((count, M)) < 0.03
-    )
+    return (rng.random((prototypes, M)) < 0.4)[rng.integers(prototypes, size=count)] ^ (rng.random((count, M)) < 0.03)
 
 
 def compare(count: int, M: int, N: int) -> Comparison:
@@ -101,13 +97,9 @@ def compare(count: int, M: int, N: int) -> Comparison:
     check = equal_to_the_algorithm(inputs)
     return Comparison(
         f"ART1 as an ODE: {count} presentations, M = {M}, N = {N}",
-        Contender(
-            "neurodyn, bosh3, rtol 1e-2", lambda: with_neurodyn(inputs, N, method="bosh3", **LOOSE), check
-        ),
+        Contender("neurodyn, bosh3, rtol 1e-2", lambda: with_neurodyn(inputs, N, method="bosh3", **LOOSE), check),
         [
-            Contender(
-                "SciPy, RK23, rtol 1e-2", lambda: with_scipy(inputs, N, method="RK23", **LOOSE), check, 2
-            ),
+            Contender("SciPy, RK23, rtol 1e-2", lambda: with_scipy(inputs, N, method="RK23", **LOOSE), check, 2),
             Contender("SciPy, RK45, rtol 1e-4", lambda: with_scipy(inputs, N, **SHIPPED), check, 1),
         ],
         target=10,

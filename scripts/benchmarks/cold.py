@@ -41,4 +41,6 @@ def comparisons():
         ):
             title = " ".join(["neurodyn", *(Path(word).name if "/" in word else word for word in arguments)])
             label = "keeping its compilation cache" if kept else "with no compilation cache"
-            yield Comparison(title, process(label, "-m", "neurodyn", *arguments, limit=limit, cache=kept), [], repeats=2)
+            yield Comparison(
+                title, process(label, "-m", "neurodyn", *arguments, limit=limit, cache=kept), [], repeats=2
+            )

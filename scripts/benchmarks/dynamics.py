@@ -40,11 +40,7 @@ def noisy_sweep():
 
     def peer(method, step, kind):
         integral = brainpy.sdeint(
-            f=lambda x, t, k: -k * x,
-            g=lambda x, t, k: jnp.ones_like(x),
-            method=method,
-            dt=step,
-            intg_type=kind,
+            f=lambda x, t, k: -k * x, g=lambda x, t, k: jnp.ones_like(x), method=method, dt=step, intg_type=kind
         )
 
         def run():
@@ -75,14 +71,11 @@ def sparse_network():
     cells, fan_in = 100_000, 100
     rng = np.random.default_rng(0)
     starts = np.arange(0, cells * fan_in + 1, fan_in)
-    matrix = sparse.csr_array(
-        (rng.normal(0, 0.09, cells * fan_in), rng.integers(cells, size=cells * fan_in), starts)
-    )
+    matrix = sparse.csr_array((rng.normal(0, 0.09, cells * fan_in), rng.integers(cells, size=cells * fan_in), starts))
     matrix.sum_duplicates()
 
     csr = brainevent.CSR(
-        (matrix.data.astype("f4"), matrix.indices.astype("i4"), matrix.indptr.astype("i4")),
-        shape=matrix.shape,
+        (matrix.data.astype("f4"), matrix.indices.astype("i4"), matrix.indptr.astype("i4")), shape=matrix.shape
     )
     mixers = {"exact": matrix.dot, "rk4, float32, CSR": (lambda csr, x: csr @ x, csr)}
     title = "A sparse network of 100,000 cells with 100 inputs each"
@@ -112,9 +105,7 @@ def delayed():
 
     return Comparison(
         "1000 cells with a delay",
-        Contender(
-            "neurodyn, rk4, float32", final_x(model, solver=nd.Solver(step=0.5, precision="float32")), check
-        ),
+        Contender("neurodyn, rk4, float32", final_x(model, solver=nd.Solver(step=0.5, precision="float32")), check),
         [Contender("BrainPy, LengthDelay, trapezoid, float32", jitted(peer), check)],
         others=[Contender("neurodyn, default solver", final_x(model), check)],
     )
@@ -151,10 +142,7 @@ def stiff():
 
     def scipy(**options):
         return with_scipy(
-            lambda s, t: np.array([s[1], 1000 * (1 - s[0] ** 2) * s[1] - s[0]]),
-            np.array([2.0, 0]),
-            2000,
-            **options,
+            lambda s, t: np.array([s[1], 1000 * (1 - s[0] ** 2) * s[1] - s[0]]), np.array([2.0, 0]), 2000, **options
         )[0]
 
     exact = scipy(method="Radau")
@@ -164,9 +152,7 @@ def stiff():
 
     return Comparison(
         "Van der Pol's oscillator at mu = 1000",
-        Contender(
-            "neurodyn, stiff", final_x(model, solver=nd.Solver(method="stiff", rtol=1e-2, atol=1e-4)), check
-        ),
+        Contender("neurodyn, stiff", final_x(model, solver=nd.Solver(method="stiff", rtol=1e-2, atol=1e-4)), check),
         [Contender("SciPy, LSODA", lambda: scipy(method="LSODA", rtol=1e-5, atol=1e-7), check)],
         target=2,
     )
@@ -197,9 +183,7 @@ def sampled_input():
     return Comparison(
         "50 cells driven by 10,000 samples",
         Contender(
-            "neurodyn, rk4, float32",
-            final_x(model, solver=nd.Solver(step=interval, precision="float32")),
-            check,
+            "neurodyn, rk4, float32", final_x(model, solver=nd.Solver(step=interval, precision="float32")), check
         ),
         [Contender("BrainPy, rk4, float32", jitted(peer, samples.astype("f4")), check)],
         others=[Contender("neurodyn, default solver", final_x(model), check)],

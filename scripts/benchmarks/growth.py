@@ -15,7 +15,10 @@ from benchmarks.harness import MODELS
 def runs(count):
     import neurodyn as nd
 
-    model, over = nd.load(MODELS / "field.yaml"), {"A": np.linspace(0.1, 1, count // 1000), "c": np.linspace(0.2, 1, 1000)}
+    model, over = (
+        nd.load(MODELS / "field.yaml"),
+        {"A": np.linspace(0.1, 1, count // 1000), "c": np.linspace(0.2, 1, 1000)},
+    )
     return lambda: nd.sweep(model, over, summaries={"total": "sum(F.x)"}, solver=w1.TUNED).summary
 
 
@@ -50,7 +53,10 @@ class Growth:
         return large < 15 * small and gigabytes < 2
 
     def __str__(self):
-        lines = [f"  {count:>9,} {self.noun}: {seconds:.3f} s, {peak:.2f} GB" for count, (seconds, peak) in self.figures.items()]
+        lines = [
+            f"  {count:>9,} {self.noun}: {seconds:.3f} s, {peak:.2f} GB"
+            for count, (seconds, peak) in self.figures.items()
+        ]
         return "\n".join([f"Ten times the {self.noun}", *lines, f"  target: {'met' if self.met else 'MISSED'}"])
 
 
@@ -58,4 +64,6 @@ def comparisons():
     # A fork server starts small, so that the peak is the job's own and not this process's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
         for workload, count in ((runs, 100_000), (trials, 900), (cells, 131_072)):
-            yield Growth(workload.__name__, {n: pool.submit(measure, workload, n).result() for n in (count, 10 * count)})
+            yield Growth(
+                workload.__name__, {n: pool.submit(measure, workload, n).result() for n in (count, 10 * count)}
+            )

@@ -62,10 +62,7 @@ def wide_ring():
     spectrum = np.fft.rfft((2 * np.exp(-((offsets / 300) ** 2)) - np.exp(-((offsets / 900) ** 2))) / 300)
     mixers = {
         "exact": lambda x: np.fft.irfft(spectrum * np.fft.rfft(x)),
-        "rk4, float32, FFT": (
-            lambda spectrum, x: jnp.fft.irfft(spectrum * jnp.fft.rfft(x)),
-            spectrum.astype("c8"),
-        ),
+        "rk4, float32, FFT": (lambda spectrum, x: jnp.fft.irfft(spectrum * jnp.fft.rfft(x)), spectrum.astype("c8")),
     }
     kernel = {"kernel": "(2 * exp(-(distance/300)^2) - exp(-(distance/900)^2)) / 300"}
     start = np.sin(np.arange(cells) * 10 * np.pi / cells)
@@ -95,23 +92,13 @@ def learning():
     for I in inputs:
         state = with_scipy(lambda s, t, I=I: np.column_stack(slope(s[:, 0], s[:, 1:], t, I)), state, 5)
     return compare(
-        "784 x 100 weights learning inside the ODE",
-        model,
-        "F.y",
-        0.25,
-        {"BrainPy, rk4, float32": peer},
-        state[:, 0],
+        "784 x 100 weights learning inside the ODE", model, "F.y", 0.25, {"BrainPy, rk4, float32": peer}, state[:, 0]
     )
 
 
 def many_trials():
     inputs, trials = np.random.default_rng(0).random((100, 10)), 100_000
-    rule = {
-        "from": "In.I",
-        "to": "F",
-        "weights": 0.1,
-        "after_trial": "w = w + 0.001 * post.y * (pre.I - post.y * w)",
-    }
+    rule = {"from": "In.I", "to": "F", "weights": 0.1, "after_trial": "w = w + 0.001 * post.y * (pre.I - post.y * w)"}
     model = nd.Model(
         layers={"In": {"size": 10, "inputs": ["I"]}, "F": {"size": 4, "equations": "dy/dt = -y + up"}},
         projections={"up": rule},
@@ -137,9 +124,7 @@ def many_trials():
     for I in rows:
         y = (1 - np.exp(-2)) * w @ I
         w = w + 0.001 * y * (I - y * w)
-    return compare(
-        "100,000 trials of a small learner", model, "F.y", 0.25, {"BrainPy, rk4, float32": peer}, y
-    )
+    return compare("100,000 trials of a small learner", model, "F.y", 0.25, {"BrainPy, rk4, float32": peer}, y)
 
 
 def comparisons():

@@ -32,12 +32,9 @@ def brainpy(steps=(5, 36)):
     def field(x, t, A, c, I):
         return slope(x, A, c, I)
 
-    shown, stored = (
-        with_brainpy(field, time / n, n, "ralston4") for time, n in zip((1, 9), steps, strict=True)
-    )
+    shown, stored = (with_brainpy(field, time / n, n, "ralston4") for time, n in zip((1, 9), steps, strict=True))
     return jitted(
-        jax.vmap(lambda A, c: stored(shown((np.zeros(32, "f4"),), A, c, INPUT.astype("f4")), A, c, 0.0)[0]),
-        *pairs(),
+        jax.vmap(lambda A, c: stored(shown((np.zeros(32, "f4"),), A, c, INPUT.astype("f4")), A, c, 0.0)[0]), *pairs()
     )
 
 
@@ -80,11 +77,7 @@ def comparisons():
         target=2,
         others=[
             Contender("jax.vmap over diffrax, Tsit5, float32", vmapped_diffrax(), check),
-            Contender(
-                "SciPy, RK45, all runs as one system",
-                lambda: scipy(method="RK45", rtol=1e-4, atol=1e-6),
-                check,
-            ),
+            Contender("SciPy, RK45, all runs as one system", lambda: scipy(method="RK45", rtol=1e-4, atol=1e-6), check),
             Contender("neurodyn, default solver", ours(None), check),
         ],
         repeats=15,

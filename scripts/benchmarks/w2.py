@@ -43,11 +43,7 @@ def ours(solver=TUNED, seeds=None):
 def our_trials(solver):
     import neurodyn as nd
 
-    options = {
-        "patterns": {"retina.R": "bars(9, 7)"},
-        "start": {"afferent.w": starting_weights()},
-        "learn": False,
-    }
+    options = {"patterns": {"retina.R": "bars(9, 7)"}, "start": {"afferent.w": starting_weights()}, "learn": False}
     trials = nd.simulate("malsburg1973", solver=solver, **options).trials
     return np.stack([trials["E.x"], trials["I.x"]], axis=1)
 
@@ -69,9 +65,7 @@ def brainpy_trial(steps=200):
 def brainpy_trials(steps=200):
     import jax
 
-    return jitted(
-        jax.vmap(brainpy_trial(steps), (None, 0)), starting_weights().astype("f4"), wiring("f4")[3]
-    )()
+    return jitted(jax.vmap(brainpy_trial(steps), (None, 0)), starting_weights().astype("f4"), wiring("f4")[3])()
 
 
 def brainpy(seeds=None, steps=200):

@@ -72,10 +72,7 @@ def compare(title, side, steps, repeats):
     return Comparison(
         title,
         Contender("neurodyn, rk4, float32", ours(TUNED | {"step": 20 / steps}, side), check),
-        [
-            Contender(f"BrainPy, rk4, float32, {way}", brainpy(side, steps, way), check)
-            for way in ("matrices", "fft")
-        ],
+        [Contender(f"BrainPy, rk4, float32, {way}", brainpy(side, steps, way), check) for way in ("matrices", "fft")],
         target=2,
         others=[Contender("neurodyn, default solver", ours(None, side), check, repeats=1)],
         repeats=repeats,

@@ -16,9 +16,7 @@ def save(figure, name):
     """With a small palette, which keeps the file small."""
     figure.savefig(FOLDER / name, dpi=100)
     plt.close(figure)
-    Image.open(FOLDER / name).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
-        FOLDER / name, optimize=True
-    )
+    Image.open(FOLDER / name).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(FOLDER / name, optimize=True)
 
 
 def dynamics():

@@ -40,9 +40,7 @@ def online_kmeans(K: float, X: np.ndarray) -> Gap:
     parameters = {"K": K, "M": X.shape[1], "start": X[:4]}
     run = nd.simulate("online_kmeans", parameters=parameters, patterns={"F1.x": X[4:]})
     fitted = CompetitiveLearning(4).fit(X)
-    return gap(
-        run.weights("prototypes"), winners(run, "F2.y")[0], fitted.cluster_centers_, fitted.winners_[4:]
-    )
+    return gap(run.weights("prototypes"), winners(run, "F2.y")[0], fitted.cluster_centers_, fitted.winners_[4:])
 
 
 def lloyd_kmeans(K: float, X: np.ndarray) -> Gap:

@@ -40,7 +40,9 @@ def orientation_map():
     return {
         FIXED: [ours(w2.TUNED | {"step": step}) for step in (0.2, 0.1, 0.05)],
         ADAPTIVE: [ours(adaptive(rtol)) for rtol in (1e-4, 1e-5, 1e-6, 1e-7)],
-        BRAINPY: [point(w2.brainpy(steps=n), lambda _, n=n: abs(w2.brainpy_trials(n) - exact).max()) for n in (100, 200, 400)],
+        BRAINPY: [
+            point(w2.brainpy(steps=n), lambda _, n=n: abs(w2.brainpy_trials(n) - exact).max()) for n in (100, 200, 400)
+        ],
     }
 
 

@@ -50,9 +50,7 @@ class DiscreteAutoencoder(TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None) -> DiscreteAutoencoder:
         for name in ("n_components", "n_values", "epochs", "batch_size"):
             check_scalar(getattr(self, name), name, (int, np.integer), min_val=1)
-        check_scalar(
-            self.learning_rate, "learning_rate", (int, float), min_val=0, include_boundaries="neither"
-        )
+        check_scalar(self.learning_rate, "learning_rate", (int, float), min_val=0, include_boundaries="neither")
         samples = validate_data(self, X, dtype=float)
         # One scale for all features leaves the loss as it is, and lets one learning rate suit any units.
         self.mean_, self.scale_ = samples.mean(axis=0), np.sqrt(samples.var(axis=0).mean()) or 1.0

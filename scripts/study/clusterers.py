@@ -40,9 +40,7 @@ def labels_near_count(method: str, images: np.ndarray, count: int) -> tuple[floa
     return _bisect(lambda vigilance: estimator(vigilance=vigilance).fit_predict(samples), 0, 1, count)
 
 
-def _bisect(
-    cluster: Callable[[float], np.ndarray], coarse: float, fine: float, count: int
-) -> tuple[float, np.ndarray]:
+def _bisect(cluster: Callable[[float], np.ndarray], coarse: float, fine: float, count: int) -> tuple[float, np.ndarray]:
     # The count only roughly follows the threshold, so the best try is kept and not the last.
     tries = []
     for _ in range(BISECTIONS):

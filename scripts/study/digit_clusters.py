@@ -94,9 +94,7 @@ def _reduce_then_cluster(study: Study, on_pixels: list[list[float]], report: Rep
         return 100 * purity(study.training.labels, labels)
 
     rows = [["Pixels", study.training.images.shape[1], *map(spread, on_pixels)]]
-    for job in progress(
-        [(m, size) for m in METHODS for size in plan.clustered_components], "MNIST reduce, cluster"
-    ):
+    for job in progress([(m, size) for m in METHODS for size in plan.clustered_components], "MNIST reduce, cluster"):
         cells = ([score(name, *job, seed) for seed in plan.seeds] for name in AFTER_REDUCTION)
         rows.append([*job, *map(spread, cells)])
     report.section(

@@ -27,12 +27,8 @@ def _errors(study: Study, report: Report) -> None:
     validation = training.copy()
     for method, size in progress([(m, size) for m in METHODS for size in sizes[m]], "MNIST reductions"):
         for errors, digits in ((training, study.training), (validation, study.validation)):
-            errors[method, size] = [
-                reductions.error(digits.images, method, size, seed) for seed in plan.seeds
-            ]
-    mistaken = {
-        ("PCA without the mean", size): [reductions.pca_error_without_mean(size)] for size in sizes["PCA"]
-    }
+            errors[method, size] = [reductions.error(digits.images, method, size, seed) for seed in plan.seeds]
+    mistaken = {("PCA without the mean", size): [reductions.pca_error_without_mean(size)] for size in sizes["PCA"]}
 
     omitted = np.mean(study.training.images.mean(axis=0) ** 2)
     report.section(
@@ -48,8 +44,7 @@ def _errors(study: Study, report: Report) -> None:
         hardly ever inked in training can lie thousands of standard deviations out when it is."""
     )
     report.table(
-        ["Method", "Size", "Validation error"],
-        ([*key, spread(errors, 4)] for key, errors in validation.items()),
+        ["Method", "Size", "Validation error"], ([*key, spread(errors, 4)] for key, errors in validation.items())
     )
     figure, axes = new_figure(1, 2, sharey=True)
     for ax, errors, name in zip(axes.flat, (training, validation), ("training", "validation"), strict=True):
@@ -93,9 +88,7 @@ def _components(study: Study, report: Report) -> None:
         right.plot(numbers, values, label=method)
     right.set(xlabel="component, by kurtosis", ylabel="excess kurtosis", yscale="symlog")
     right.legend(frameon=False, fontsize="small")
-    report.figure(
-        figure, "variance-kurtosis", "Variance kept by PCA, and how far components are from Gaussian."
-    )
+    report.figure(figure, "variance-kurtosis", "Variance kept by PCA, and how far components are from Gaussian.")
 
     shown = np.eye(largest)[:12]
     patterns = ica.inverse_transform(shown) - study.training.images.mean(axis=0)

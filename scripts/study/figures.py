@@ -36,9 +36,7 @@ def image_rows(rows: Mapping[str, np.ndarray], signed: bool = False) -> Figure:
 def plot_by_method(ax: Axes, measured: Measured, xlabel: str, ylabel: str) -> None:
     """One line per method through the means of values keyed by (method, size)."""
     for method in dict.fromkeys(method for method, _ in measured):
-        points = [
-            (size, np.mean(np.asarray(measured[name, size]))) for name, size in measured if name == method
-        ]
+        points = [(size, np.mean(np.asarray(measured[name, size]))) for name, size in measured if name == method]
         ax.plot(*np.transpose(points), "o-", markersize=4, label=method)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.legend(frameon=False, fontsize="small")

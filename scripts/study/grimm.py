@@ -44,9 +44,7 @@ def run(study: Study, report: Report) -> None:
     _neighbours(study.plan, vocabulary, reductions, report)
 
 
-def _clusters(
-    plan: Plan, vocabulary: list[str], counts: np.ndarray, reductions: Reductions, report: Report
-) -> None:
+def _clusters(plan: Plan, vocabulary: list[str], counts: np.ndarray, reductions: Reductions, report: Report) -> None:
     spaces = {
         "Raw counts": counts.astype(float),
         "L1 rows": normalize(counts, "l1"),
@@ -63,15 +61,10 @@ def _clusters(
         each, that normalised rows give loose classes, and that ICA of the L2 rows gives themes such as food
         and dialogue.""",
     )
-    sizes = {
-        name: np.array([np.bincount(run, minlength=WORD_CLUSTERS) for run in labels[name]]) for name in labels
-    }
+    sizes = {name: np.array([np.bincount(run, minlength=WORD_CLUSTERS) for run in labels[name]]) for name in labels}
     report.table(
         ["Vectors", "Clusters of one word", "Words in the largest"],
-        (
-            [name, spread((sizes[name] == 1).sum(axis=1)), spread(sizes[name].max(axis=1), 0)]
-            for name in sizes
-        ),
+        ([name, spread((sizes[name] == 1).sum(axis=1)), spread(sizes[name].max(axis=1), 0)] for name in sizes),
     )
     rows = []
     for name, (first, *_) in labels.items():
@@ -87,8 +80,7 @@ def _errors(plan: Plan, reductions: Reductions, report: Report) -> None:
         for job in progress(jobs, "Grimm reductions")
     }
     mistaken = {
-        ("PCA without the mean", size): [1e5 * reductions.pca_error_without_mean(size)]
-        for size in plan.components
+        ("PCA without the mean", size): [1e5 * reductions.pca_error_without_mean(size)] for size in plan.components
     }
     report.section(
         "Grimm: reconstruction",

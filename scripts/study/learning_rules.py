@@ -83,9 +83,7 @@ def _principal_components(study: Study, report: Report) -> None:
 
 
 def _separation(study: Study, report: Report) -> None:
-    traces = [
-        nd.simulate("ica", seed=seed, progress=False).traces.isel(trial=-1) for seed in study.plan.seeds
-    ]
+    traces = [nd.simulate("ica", seed=seed, progress=False).traces.isel(trial=-1) for seed in study.plan.seeds]
     mixed, separated = (
         np.array([recovery(trace["sources.s"].values, trace[name].values) for trace in traces])
         for name in ("sensors.x", "output.y")

@@ -27,9 +27,7 @@ def new_reduction(method: str, size: int, seed: int) -> Any:
         # The study standardises for ICA. FastICA loses components if its first column is constant, so those
         # are dropped; after the scaler they are zero, which is also what the inverse puts back.
         "ICA": make_pipeline(StandardScaler(), VarianceThreshold(), ica),
-        "Random projection": GaussianRandomProjection(
-            size, compute_inverse_components=True, random_state=seed
-        ),
+        "Random projection": GaussianRandomProjection(size, compute_inverse_components=True, random_state=seed),
         "Autoencoder": DiscreteAutoencoder(size, random_state=seed),
     }[method]
 
@@ -69,6 +67,4 @@ class Reductions:
     def ica_convergence(self) -> str:
         steps = [fit[-1].n_iter_ for (method, *_), fit in self._fitted.items() if method == "ICA"]
         stopped = steps.count(ICA_ITERATIONS)
-        return (
-            f"FastICA stopped at its limit of {ICA_ITERATIONS} iterations in {stopped} of {len(steps)} fits."
-        )
+        return f"FastICA stopped at its limit of {ICA_ITERATIONS} iterations in {stopped} of {len(steps)} fits."

@@ -42,9 +42,7 @@ def test_each_analysis_prints_and_writes_a_table_and_a_figure(command, tmp_path,
 
 def test_fit_reads_a_csv_file(command, tmp_path):
     times = np.linspace(0, 120, 400)
-    pd.DataFrame(dict(zip(["time", "E.x", "I.x"], [times, *wilson_cowan(times)], strict=True))).to_csv(
-        "data.csv"
-    )
+    pd.DataFrame(dict(zip(["time", "E.x", "I.x"], [times, *wilson_cowan(times)], strict=True))).to_csv("data.csv")
     status, _ = command("fit wilson_cowan data.csv --free tau=9 --free c1 --free P=1.3 --bounds tau=0:")
     table = pd.read_csv(tmp_path / "results/wilson_cowan-fit/fit.csv")
     assert status == 0
@@ -55,9 +53,7 @@ def test_fit_reads_a_csv_file(command, tmp_path):
 def test_a_model_file_asks_for_analyses_and_figures(command, tmp_path):
     status, output = command("run wilson_cowan --out here")
     assert (status, "unstable focus" in output) == (0, True)
-    assert {"phase_plane.png", "bifurcation_diagram.png"} < {
-        path.name for path in (tmp_path / "here").iterdir()
-    }
+    assert {"phase_plane.png", "bifurcation_diagram.png"} < {path.name for path in (tmp_path / "here").iterdir()}
 
 
 @pytest.mark.parametrize(

@@ -27,9 +27,7 @@ def test_the_competitive_field_folds_where_b_squared_is_4a(A):
 
 def test_the_hopf_point_of_two_populations_is_where_the_trace_vanishes():
     # The Jacobian is [[p - 1, -3], [2/tau, -1/tau]].
-    model = one_layer(
-        "dE/dt = -E + tanh(p*E - 3*I)\ntau*dI/dt = -I + tanh(2*E)", parameters={"p": 1, "tau": 0.7}
-    )
+    model = one_layer("dE/dt = -E + tanh(p*E - 3*I)\ntau*dI/dt = -I + tanh(2*E)", parameters={"p": 1, "tau": 0.7})
     [hopf] = continuation(model, "p", (0, 3), oscillations=0).points
     assert hopf.kind == "hopf"
     assert abs(hopf.value - (1 + 1 / 0.7)) < 1e-9
@@ -96,11 +94,6 @@ def test_a_ring_of_bumps_is_one_branch_born_where_the_gain_is_one():
 
 def test_a_parameter_that_cannot_vary_is_refused():
     model = one_layer("dx/dt = v - delay(x, d)", size="N", parameters={"N": 2, "v": [1, 2], "d": 1})
-    for name, message in [
-        ("N", "sets a size"),
-        ("v", "is an array"),
-        ("D", "did you mean"),
-        ("d", "zero or more"),
-    ]:
+    for name, message in [("N", "sets a size"), ("v", "is an array"), ("D", "did you mean"), ("d", "zero or more")]:
         with pytest.raises(nd.InputError, match=message):
             continuation(model, name, (-1, 3))

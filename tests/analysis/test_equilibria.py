@@ -34,9 +34,7 @@ def test_phase_pattern_inputs_and_held_values_choose_the_dynamics():
             {"duration": 1, "inputs": {"F.I": 7}},
         ],
     }
-    model = one_layer(
-        "dx/dt = I - x + z\ndz/dt = -z", size=2, inputs=["I"], noise={"x": 1}, protocol=protocol
-    )
+    model = one_layer("dx/dt = I - x + z\ndz/dt = -z", size=2, inputs=["I"], noise={"x": 1}, protocol=protocol)
     for options, expected in [
         ({}, [7, 7]),
         ({"phase": "show", "pattern": 1}, [3, 4]),
@@ -74,8 +72,7 @@ def test_a_delay_gives_the_roots_of_the_characteristic_equation(d):
 
 
 @pytest.mark.parametrize(
-    ("rate", "kinds"),
-    [("x^2", ["marginal"]), ("x^2 + 1e-9", []), ("1e-12", []), ("1e8*(2000 - x)", ["stable node"])],
+    ("rate", "kinds"), [("x^2", ["marginal"]), ("x^2 + 1e-9", []), ("1e-12", []), ("1e8*(2000 - x)", ["stable node"])]
 )
 def test_a_small_rate_is_not_taken_for_a_root_nor_a_large_one_missed(rate, kinds):
     assert [one.kind for one in equilibria(one_layer(f"dx/dt = {rate}", solver={"bound": 1e4}))] == kinds

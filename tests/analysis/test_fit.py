@@ -50,10 +50,7 @@ def test_values_and_standard_errors_equal_those_of_a_closed_form_fit():
 def test_a_file_in_any_order_gives_what_arrays_do(tmp_path):
     path = tmp_path / "traces.csv"
     np.savetxt(path, np.column_stack([DATA, TIMES])[::-1], delimiter=";", header="F.x;Time", comments="")
-    from_file, direct = (
-        nd.fit(DECAY, path, ["tau", "I"]),
-        nd.fit(DECAY, {"x": DATA}, ["tau", "I"], times=TIMES),
-    )
+    from_file, direct = (nd.fit(DECAY, path, ["tau", "I"]), nd.fit(DECAY, {"x": DATA}, ["tau", "I"], times=TIMES))
     assert from_file.parameters == pytest.approx(direct.parameters, abs=1e-9)
 
 

@@ -126,10 +126,6 @@ def test_a_pulse_at_a_fixed_time_is_differentiated():
 
 def test_bad_parameters_are_named():
     function = nd.differentiable(one_layer("dx/dt = a", size="N", parameters={"a": 1, "N": 2}))
-    for values, message in [
-        ({"N": 2}, "sets a size"),
-        ({"A": 1}, "did you mean"),
-        ({"a": [1, 2]}, "'a' needs"),
-    ]:
+    for values, message in [({"N": 2}, "sets a size"), ({"A": 1}, "did you mean"), ({"a": [1, 2]}, "'a' needs")]:
         with pytest.raises(nd.InputError, match=message):
             function(values)

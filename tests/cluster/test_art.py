@@ -135,9 +135,7 @@ def test_a_distributed_code_follows_the_threshold_laws():
     sigma = sent.sum(axis=0)
     model.partial_fit([x])
     assert np.abs(model.bottom_up_thresholds_ - tau - np.maximum(y - tau - x, 0) / 2).max() < 1e-12
-    assert (
-        np.abs(model.top_down_thresholds_ - tau - np.maximum(sigma - x, 0) * sent / sigma / 2).max() < 1e-12
-    )
+    assert np.abs(model.top_down_thresholds_ - tau - np.maximum(sigma - x, 0) * sent / sigma / 2).max() < 1e-12
     assert (model.top_down_thresholds_ > tau).any(axis=1).all()
 
 

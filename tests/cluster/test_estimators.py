@@ -13,16 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_clustering, check_estimator
 
-from neurodyn.cluster import (
-    ART1,
-    CompetitiveLearning,
-    DistributedART,
-    FuzzyART,
-    FuzzyCMeans,
-    KMeans,
-    Leader,
-    purity,
-)
+from neurodyn.cluster import ART1, CompetitiveLearning, DistributedART, FuzzyART, FuzzyCMeans, KMeans, Leader, purity
 from neurodyn.cluster.validation import DomainError
 from neurodyn.errors import InputError
 
@@ -47,15 +38,7 @@ def each(models):
     return pytest.mark.parametrize("model", models, ids=repr)
 
 
-@each(
-    [
-        *BATCH,
-        *ONLINE[:3],
-        ART1(0.9, binarize=-0.1),
-        FuzzyART(bounds=(-200, 200)),
-        DistributedART(bounds=(-200, 200)),
-    ]
-)
+@each([*BATCH, *ONLINE[:3], ART1(0.9, binarize=-0.1), FuzzyART(bounds=(-200, 200)), DistributedART(bounds=(-200, 200))])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(model):
     # One check wants three tight clusters, which bounds wide enough for all the others would merge.
@@ -90,13 +73,7 @@ def test_partial_fit_equals_fit_and_predict_never_learns(model):
 def test_types_of_input_give_one_answer(model):
     expected = clone(model).fit(BITS.astype(float))
     frame = pd.DataFrame(BITS.astype(int), columns=list("abcdef"))
-    for X in (
-        BITS,
-        BITS.astype(np.uint8),
-        BITS.astype(int, order="F"),
-        BITS.astype(np.float16),
-        BITS.tolist(),
-    ):
+    for X in (BITS, BITS.astype(np.uint8), BITS.astype(int, order="F"), BITS.astype(np.float16), BITS.tolist()):
         np.testing.assert_array_equal(clone(model).fit(X).labels_, expected.labels_)
         np.testing.assert_array_equal(expected.predict(X), expected.predict(BITS.astype(np.float32)))
     pipeline = make_pipeline(MinMaxScaler(), clone(model)).set_output(transform="pandas")
@@ -109,19 +86,11 @@ def test_types_of_input_give_one_answer(model):
 @each([*BATCH, Leader(9), CompetitiveLearning(3), CompetitiveLearning(3, width=2), FuzzyART(bounds="data")])
 @pytest.mark.parametrize(
     ("scale", "offset", "dtype"),
-    [
-        (2.0**1018, 0, float),
-        (2.0**-900, 0, float),
-        (2.0**122, 0, "f4"),
-        (2.0**-100, 0, "f4"),
-        (1, 2.0**19, "f4"),
-    ],
+    [(2.0**1018, 0, float), (2.0**-900, 0, float), (2.0**122, 0, "f4"), (2.0**-100, 0, "f4"), (1, 2.0**19, "f4")],
 )
 def test_magnitude_and_offset_do_not_change_the_clusters(model, scale, offset, dtype):
     X = np.round(BLOBS * 16) / 16
-    lengths = {
-        name: value * scale for name, value in model.get_params().items() if name in ("radius", "width")
-    }
+    lengths = {name: value * scale for name, value in model.get_params().items() if name in ("radius", "width")}
     expected, moved = clone(model).fit(X), (X * scale + offset).astype(dtype)
     found = clone(model).set_params(**lengths).fit(moved)
     np.testing.assert_array_equal(found.labels_, expected.labels_)

@@ -121,9 +121,7 @@ def test_ties_and_near_ties_among_784_features(sizes):
     assert oracle.categories == [0, 1, int(sizes[1] > sizes[0])]
 
 
-@pytest.mark.parametrize(
-    "name", ["abcad_stable", "abcad_without_two_thirds", "fausett_low", "freeman_skapura"]
-)
+@pytest.mark.parametrize("name", ["abcad_stable", "abcad_without_two_thirds", "fausett_low", "freeman_skapura"])
 def test_worked_examples(name):
     if not CASES.is_dir():
         pytest.skip("the worked examples are not beside the checkout")
@@ -185,18 +183,14 @@ def test_a_continued_run_equals_an_unbroken_one_and_a_frozen_one_learns_nothing(
     inputs, rho = random_sequence(25, 0)
     first = present(inputs[:8], rho=rho)
     assert search(present(inputs[8:], first, rho=rho)).order == search(present(inputs, rho=rho)).order[8:]
-    assert np.array_equal(
-        present(inputs[8:], first, learn=False).weights("top_down"), first.weights("top_down")
-    )
+    assert np.array_equal(present(inputs[8:], first, learn=False).weights("top_down"), first.weights("top_down"))
 
 
 def test_search_tells_the_outcomes_apart():
     run = present([*np.eye(25)[:11], np.zeros(25)])
     assert search(run).status == ["coded"] * 10 + ["memory full", "no input"]
     assert "memory full  0, 1, 2" in str(search(run))
-    hurried = nd.simulate(
-        MODEL, protocol={"phases": [{"name": "show", "duration": 2}], "epochs": 1, "order": [0]}
-    )
+    hurried = nd.simulate(MODEL, protocol={"phases": [{"name": "show", "duration": 2}], "epochs": 1, "order": [0]})
     assert search(hurried).status == ["undecided"]
     assert search(hurried).categories.tolist() == [-1]
     with pytest.raises(nd.InputError, match="no phase 'shown'; did you mean 'show'"):

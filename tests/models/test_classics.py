@@ -52,11 +52,7 @@ def test_ring_forgets_below_the_critical_coupling():
 @pytest.mark.parametrize("seed", range(5))
 def test_hopfield_energy_falls_and_the_memory_is_recalled(seed):
     run = nd.simulate("hopfield", seed=seed)
-    V, energy, memory = (
-        run.traces["F.V"].values[0],
-        run.traces["F.energy"].values[0],
-        run.parameters["memory"],
-    )
+    V, energy, memory = (run.traces["F.V"].values[0], run.traces["F.energy"].values[0], run.parameters["memory"])
     cost = (xlogy(1 + V, 1 + V) + xlogy(1 - V, 1 - V)).sum(axis=1) / (2 * 4)
     assert largest_error(energy, cost - np.einsum("ti,ij,tj->t", V, run.weights("recurrent"), V) / 2) < 1e-9
     assert np.diff(energy).max() < 1e-9
@@ -107,9 +103,7 @@ def test_delayed_inhibition_starts_to_oscillate_at_the_critical_delay():
     assert abs(hopf.value - critical) < 1e-9
     assert abs(hopf.period - 2 * np.pi / np.sqrt(3)) < 1e-9
     below, above = (
-        nd.simulate(model, parameters={"d": share * critical}, protocol={"duration": 600}).traces["F.x"][
-            0, -100:
-        ]
+        nd.simulate(model, parameters={"d": share * critical}, protocol={"duration": 600}).traces["F.x"][0, -100:]
         for share in (0.95, 1.05)
     )
     assert abs(below).max() < 1e-4

@@ -13,9 +13,7 @@ START = np.array([0.1, 0.2, 0.3, 0.4])
 
 
 def field(start, duration=60, **parameters):
-    return nd.simulate(
-        FIELD, parameters={"n": 4, "start": start, **parameters}, protocol={"duration": duration}
-    )
+    return nd.simulate(FIELD, parameters={"n": 4, "start": start, **parameters}, protocol={"duration": duration})
 
 
 def test_a_feedforward_field_keeps_ratios_and_bounds_its_total():
@@ -84,8 +82,6 @@ def test_a_smooth_sigmoid_levels_its_survivors():
 def test_the_figure_shows_what_each_field_stores():
     run = field(2 * START)
     above = plot.stored_patterns(run).axes[:4]
-    for ax, name in zip(
-        above, ("linear", "slower_than_linear", "faster_than_linear", "sigmoid"), strict=True
-    ):
+    for ax, name in zip(above, ("linear", "slower_than_linear", "faster_than_linear", "sigmoid"), strict=True):
         assert ax.get_title() == f"{name}.x"
         assert largest_error([bar.get_height() for bar in ax.patches], run.final[f"{name}.x"]) < 1e-9

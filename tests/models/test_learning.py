@@ -43,9 +43,7 @@ def test_the_instar_network_agrees_with_scipy():
 
     w = [0.5, 0.3, 0.2, 0.2, 0.3, 0.5]
     for I in np.tile(SIX, (2, 1)):
-        w = solve_ivp(slopes, (0, 5), np.r_[np.zeros(5), w], "DOP853", args=(I,), rtol=1e-11, atol=1e-13).y[
-            5:, -1
-        ]
+        w = solve_ivp(slopes, (0, 5), np.r_[np.zeros(5), w], "DOP853", args=(I,), rtol=1e-11, atol=1e-13).y[5:, -1]
     assert largest_error(nd.simulate(INSTAR, protocol={"epochs": 2}).weights("bottom_up").ravel(), w) < 1e-6
 
 
@@ -133,9 +131,7 @@ def test_equal_weights_stay_equal():
     assert largest_error(twins[0], twins[1]) < 1e-12
 
 
-@pytest.mark.parametrize(
-    ("eta", "feedback", "changes"), [(0.5, 0, 6), (0.5, 32, 6), (0.5, 64, 0), (1, 256, 6)]
-)
+@pytest.mark.parametrize(("eta", "feedback", "changes"), [(0.5, 0, 6), (0.5, 32, 6), (0.5, 64, 0), (1, 256, 6)])
 def test_strong_feedback_stops_recoding_only_while_learning_is_slow(eta, feedback, changes):
     run = nd.simulate(
         RESONANCE,

@@ -40,9 +40,7 @@ def bars():
     cells = hexagon(2) @ np.array([[1, 0], [0.5, 0.75**0.5]])
     patterns = np.zeros((9, 19))
     for k, angle in enumerate(np.radians(20 * np.arange(9) + 5)):
-        ranks = [
-            (round(abs(x * np.sin(angle) - y * np.cos(angle)), 9), round(np.hypot(x, y), 9)) for x, y in cells
-        ]
+        ranks = [(round(abs(x * np.sin(angle) - y * np.cos(angle)), 9), round(np.hypot(x, y), 9)) for x, y in cells]
         patterns[k, sorted(range(19), key=ranks.__getitem__)[:7]] = 1
     return patterns
 
@@ -64,9 +62,7 @@ def test_a_trial_matches_scipy_with_the_default_and_the_shipped_solver(model, se
     exact = np.array([exact_trial(model.weights("afferent", seed) @ bar) for bar in bars()])
     errors = []
     for solver in (nd.Solver(), model.solver):
-        trials = nd.simulate(
-            model.with_solver(solver), seed=seed, patterns=model.protocol.patterns, learn=False
-        ).trials
+        trials = nd.simulate(model.with_solver(solver), seed=seed, patterns=model.protocol.patterns, learn=False).trials
         assert np.array_equal(trials["retina.R"], bars())
         errors.append(largest_error(np.hstack([trials["E.x"], trials["I.x"]]), exact))
     assert errors[0] < 1e-4
@@ -111,9 +107,7 @@ def test_the_response_grows_with_a_pattern_s_likeness_to_a_bar(model, trained):
     pool = np.random.default_rng(0).permuted(np.tile(np.arange(19) < 7, (20_000, 1)), axis=1) * 1.0
     overlap = (pool @ bars().T).max(axis=1)
     patterns = {
-        "retina.R": np.concatenate(
-            [*(pool[overlap == k][:144] for k in (3, 4, 5, 6)), np.tile(bars(), (16, 1))]
-        )
+        "retina.R": np.concatenate([*(pool[overlap == k][:144] for k in (3, 4, 5, 6)), np.tile(bars(), (16, 1))])
     }
 
     def responses(**options):
@@ -139,9 +133,7 @@ def test_learning_makes_firing_reliable_under_noise(model):
     )
 
     def bits(**options):
-        fires = (
-            (nd.simulate(noisy, learn=False, **options).trials["E.rate"] > 0).groupby("pattern").mean().values
-        )
+        fires = (nd.simulate(noisy, learn=False, **options).trials["E.rate"] > 0).groupby("pattern").mean().values
         return entropy([fires, 1 - fires], base=2).mean()
 
     before, after = np.array([(bits(seed=run.seed), bits(start=run)) for run in train(noisy)]).T
@@ -159,9 +151,7 @@ def test_training_repairs_damaged_weights_on_average(model, trained):
         damaged = weights.copy()
         damaged[chosen] *= 3
         damaged *= 2.375 / damaged.sum(axis=1, keepdims=True)
-        repaired = nd.simulate(
-            model, start={"afferent.w": damaged}, parameters={"h": 0.1}, protocol={"epochs": 40}
-        )
+        repaired = nd.simulate(model, start={"afferent.w": damaged}, parameters={"h": 0.1}, protocol={"epochs": 40})
         sums.append([w[chosen].sum() for w in (weights, damaged, repaired.weights("afferent"))])
     intact, damaged, repaired = np.mean(sums, axis=0)
     assert damaged > 2 * intact

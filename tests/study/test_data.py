@@ -20,9 +20,7 @@ def served(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     file = tmp_path / "tale.gz"
     file.write_bytes(gzip.compress(CONTENT))
-    with HTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
+    with HTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/tale.gz"
         yield data.Source(url, hashlib.sha256(CONTENT).hexdigest()), file

@@ -43,9 +43,7 @@ def test_hebbian_learning_finds_five_unit_principal_components_of_the_digits(rul
 @pytest.mark.parametrize("seed", range(5))
 def test_the_natural_gradient_separates_the_sources(seed):
     run = nd.simulate("ica", seed=seed)
-    sources, mixtures, outputs = (
-        run.traces[name].values[-1] for name in ("sources.s", "sensors.x", "output.y")
-    )
+    sources, mixtures, outputs = (run.traces[name].values[-1] for name in ("sources.s", "sensors.x", "output.y"))
     assert learning_rules.recovery(sources, mixtures).max() < 0.8
     assert learning_rules.recovery(sources, outputs).min() > 0.95
     # At the rule's fixed point the mean of f(y) yᵀ is the identity.

@@ -11,15 +11,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from scripts.study import (
-    digit_clusters,
-    digit_features,
-    digit_reductions,
-    grimm,
-    instar,
-    learning_rules,
-    published,
-)
+from scripts.study import digit_clusters, digit_features, digit_reductions, grimm, instar, learning_rules, published
 from scripts.study.clusterers import THRESHOLDED, labels_near_count
 from scripts.study.data import Digits
 from scripts.study.plan import QUICK, Study
@@ -61,9 +53,7 @@ def test_reductions(study, tmp_path):
     page = written(digit_reductions, study, tmp_path)
     variances = np.linalg.eigvalsh(np.cov(study.training.images.T, bias=True))
     assert cell(page, "PCA", 12) == pytest.approx(variances[:-12].sum() / 64, abs=5e-5)
-    assert cell(page.partition("Variance kept")[2], "PCA", 1) == round(
-        100 * variances[-1] / variances.sum(), 2
-    )
+    assert cell(page.partition("Variance kept")[2], "PCA", 1) == round(100 * variances[-1] / variances.sum(), 2)
     assert cell(page, "PCA", 12) < cell(page, "ICA", 12) < cell(page, "Random projection", 12)
 
 

@@ -46,9 +46,7 @@ def test_the_choice_is_one_hot_with_the_gradient_of_the_softmax():
     scores = np.array([0.2, 1.5, -1.0])
     soft = softmax(scores)
     assert straight_through(scores).tolist() == [0, 1, 0]
-    assert (
-        np.abs(jax.jacobian(straight_through)(scores) - (np.diag(soft) - np.outer(soft, soft))).max() < 1e-6
-    )
+    assert np.abs(jax.jacobian(straight_through)(scores) - (np.diag(soft) - np.outer(soft, soft))).max() < 1e-6
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1e3])

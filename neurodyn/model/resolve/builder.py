@@ -99,9 +99,7 @@ class Builder:
 
     def add_delay(self, tree: Node, lag: Node, layer: str, keys: Keys) -> str:
         if not all(key in self.model.parameters for key in lag.names):
-            raise ExpressionError(
-                "a delay's length is fixed for the run; use only parameters in it", lag.offset
-            )
+            raise ExpressionError("a delay's length is fixed for the run; use only parameters in it", lag.offset)
         key = f"delay:{len(self.system.delays)}"
         self.system.delays[key] = Formula(tree, keys)
         self.system.owner[key] = layer

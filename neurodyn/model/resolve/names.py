@@ -33,9 +33,7 @@ def check_namespace(model: Model) -> None:
         grid = ("_row", "_col", "_row_pre", "_col_pre") if getattr(part, "grid", None) is not None else ()
         for axis in (key + suffix for suffix in ("_pre", *grid)):
             if axis in model.layers:
-                raise fault(
-                    f"'{axis}' labels an axis of {key} in results; rename the layer", ("layers", axis)
-                )
+                raise fault(f"'{axis}' labels an axis of {key} in results; rename the layer", ("layers", axis))
 
 
 def constants(system: System) -> dict[str, Node]:

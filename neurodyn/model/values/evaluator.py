@@ -76,10 +76,7 @@ class SlotEvaluator(Evaluator):
 
     def bar_sizes(self, node: Node) -> list[int]:
         limits = (1000, self.values.geometry_of(self.slot).size)
-        return [
-            count_of(arg, self.values.host, most, "bars()")
-            for arg, most in zip(node.args, limits, strict=True)
-        ]
+        return [count_of(arg, self.values.host, most, "bars()") for arg, most in zip(node.args, limits, strict=True)]
 
     def leaf_shape(self, node: Node) -> Shape | None:
         if node.calls("bars"):

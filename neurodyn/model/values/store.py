@@ -79,9 +79,7 @@ class Values:
         given = set(changed)
         stale = set(given)
         for key, slot in self.system.slots.items():
-            rewired = (
-                slot.role == "weights" and f"sources:{slot.owner}" in stale and key not in self.system.draws
-            )
+            rewired = slot.role == "weights" and f"sources:{slot.owner}" in stale and key not in self.system.draws
             if rewired or (slot.tree is not None and slot.tree.names & stale and key not in self.pinned):
                 stale.add(key)
         return [key for key in self.system.slots if key in stale - given]
@@ -142,9 +140,7 @@ class Values:
             weights = self.arrays.get(f"weights:{projection}", self.arrays.get(f"initial:{projection}.w"))
         sources = self.arrays.get(f"sources:{projection}")
         if sources is None:
-            return np.array(
-                np.broadcast_to(weights, shape) if np.ndim(weights) == 0 else np.reshape(weights, shape)
-            )
+            return np.array(np.broadcast_to(weights, shape) if np.ndim(weights) == 0 else np.reshape(weights, shape))
         matrix = np.zeros(shape)
         targets = self.arrays.get(f"targets:{projection}", np.arange(target.size))
         np.add.at(matrix, (targets[:, None], sources), np.reshape(weights, sources.shape))

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 
-def with_scipy(
-    slope: Callable[..., np.ndarray], start: np.ndarray, duration: float, **options: Any
-) -> np.ndarray:
+def with_scipy(slope: Callable[..., np.ndarray], start: np.ndarray, duration: float, **options: Any) -> np.ndarray:
     """The final state. By default the reference that errors are measured against."""
     from scipy.integrate import solve_ivp
 
@@ -23,9 +21,7 @@ def with_scipy(
     return solution.y[:, -1].reshape(start.shape)
 
 
-def with_brainpy(
-    slope: Callable[..., Any], step: float, steps: int, method: str = "rk4"
-) -> Callable[..., Any]:
+def with_brainpy(slope: Callable[..., Any], step: float, steps: int, method: str = "rk4") -> Callable[..., Any]:
     """A function from a tuple of starting arrays, and arguments, to the final arrays.
 
     `slope` takes the arrays, then `t`, then the arguments, as `brainpy.odeint` wants.
