@@ -129,6 +129,13 @@ def test_first_passage_under_noise_has_the_known_mean():
     assert abs(times.mean() - 1) < 4 * 0.5 / math.sqrt(2000)
 
 
+def test_a_noisy_crossing_is_not_seen_late():
+    model = one_layer("dx/dt = 0", noise={"x": 1}, duration=100, protocol={"until": "x > 1 or x < -1"})
+    runs = nd.sweep(model, {"seed": range(20_000)}, summaries={"time": "t", "beyond": "abs(x) - 1"}).summary
+    assert abs(runs["time"].mean() - 1) < 4 * math.sqrt(2 / 3 / 20_000)  # With even steps it would be 13% late.
+    assert 0 < runs["beyond"].min() < runs["beyond"].mean() < 0.005
+
+
 def test_the_stiff_method_matches_radau_on_van_der_pol():
     model = one_layer(
         "dx/dt = y\ndy/dt = 1000*(1 - x^2)*y - x", initial={"x": 2}, duration=1000, solver={"method": "stiff"}
@@ -214,7 +221,8 @@ import re, neurodyn as nd
 wiring = {"from": "F.x", "to": "F", "weights": "normalize(uniform(0, 1), 0.5)", "fan_in": 100}
 layer = nd.Layer(size=100_000, equations="dx/dt = 1 - x + mix")
 x = nd.simulate(nd.Model(layers={"F": layer}, projections={"mix": wiring}, protocol={"duration": 1})).final["F.x"]
-print(float(abs(x - 2 + 2 * 2.718281828459045**-0.5).max()), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(float(abs(x - 2 + 2 * 2.718281828459045**-0.5).max()))
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
     if sys.platform != "linux":
         pytest.skip("reads peak memory from /proc")

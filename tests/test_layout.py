@@ -7,7 +7,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "neurodyn"
 ORDER = ["errors", "storage", "tables", "progress", "equations", "model", "compilation", "network", "engine"]
-ORDER += ["results", "api", "analysis", "cluster", "plot", "notebook", "cli"]
+ORDER += ["results", "api", "analysis", "cluster", "plot", "cli"]
 
 
 def imports():
@@ -27,8 +27,8 @@ def test_imports_follow_the_flow_of_data():
         for part, module, eager in imports()
         if module.startswith("neurodyn.") and ORDER.index(module.split(".")[1]) > ORDER.index(part)
     }
-    # A run, an analysis, and a model in a notebook draw themselves.
-    assert against <= {("results", "plot", False), ("analysis", "plot", False), ("model", "notebook", False)}
+    # A run and an analysis draw themselves.
+    assert against <= {("results", "plot", False), ("analysis", "plot", False)}
 
 
 def test_only_the_engine_imports_diffrax():

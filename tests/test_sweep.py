@@ -214,7 +214,8 @@ import jax, numpy as np, neurodyn as nd
 from neurodyn.engine.batch import Batch
 used, run = set(), Batch.run
 Batch.run = lambda self, runs, device, workers: (used.add(device), run(self, runs, device, workers))[1]
-final = nd.sweep(nd.loads({OSCILLATOR!r}), {{"w": np.linspace(1, 2, 90)}}, solver={{"step": 0.001}}, chunk_size=10).final
+model = nd.loads({OSCILLATOR!r})
+final = nd.sweep(model, {{"w": np.linspace(1, 2, 90)}}, solver={{"step": 0.001}}, chunk_size=10).final
 assert len(used) == len(jax.devices()) == 3
 assert abs(final["F.x"] - np.cos(10 * final.w)).max(skipna=False) < 1e-9
 """

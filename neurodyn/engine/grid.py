@@ -103,5 +103,5 @@ class Grid:
                 slots = [s for k, s in system.slots.items() if s.role in _DECIDES and cause in system.upstream([k])]
                 decided = _DECIDES[slots[0].role].format(slots[0].owner) if slots else "the shape of an array"
                 raise ModelError(
-                    f"sweep: '{key}' decides {decided}, and all runs of a sweep need the same shapes; loop over it instead"
+                    f"sweep: '{key}' decides {decided}, and a sweep's runs need the same shapes; loop over it instead"
                 )

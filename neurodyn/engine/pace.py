@@ -162,8 +162,7 @@ class StablePace(Pace):
 
     SHARE = 0.05
     FEWEST_STEPS = 512
-    # A crossing is seen only at the end of a step, and so late by an amount that grows as the step's root.
-    FEWEST_STEPS_WITH_UNTIL = 16_384
+    FEWEST_STEPS_WITH_UNTIL = 8192  # A crossing is seen only at the end of a step.
 
     def length(self, speed: Array) -> Array:
         duration = lax.stop_gradient(self.duration)

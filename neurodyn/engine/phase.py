@@ -17,6 +17,7 @@ import numpy as np
 from jax import Array, lax
 
 from neurodyn.compilation import apart
+from neurodyn.engine.approach import shortened
 from neurodyn.engine.history import NODES, History
 from neurodyn.engine.methods import Method
 from neurodyn.engine.pace import Pace, choose_pace
@@ -151,8 +152,10 @@ class PhaseSolver:
 
     def next_time(self, walk: Walk) -> Array:
         clock = walk.clock
-        t1 = clock.t + clock.dt
-        t1 = jnp.where(t1 + 1e-3 * clock.dt >= self.end, self.end, t1)  # No sliver of a step at the end.
+        dt = clock.dt
+        if self.plan.pace == "stable" and self.has_until:
+            dt = shortened(dt, self.field, lambda y: self.at(clock.t, y, walk.history), walk.y)
+        t1 = jnp.where(clock.t + 1.001 * dt >= self.end, self.end, clock.t + dt)  # No sliver of a step at the end.
         for lag in self.lags.values() if walk.history else ():
             # A step may read only what is already stored.
             t1 = jnp.minimum(t1, jnp.where(lag > 0, clock.t + lag, jnp.inf))

@@ -57,8 +57,10 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
     if solver.method == "stiff" and network.size(system.derivatives) > MOST_STIFF_VARIABLES:
         raise InputError(
             f"solver.method: stiff factorises a full Jacobian and is limited to {MOST_STIFF_VARIABLES} variables, but "
-            f"the model has {network.size(system.derivatives)}; use the default, and make the fastest variables algebraic"
+            f"the model has {network.size(system.derivatives)}; use the default with the fastest ones algebraic"
         )
+    if solver.step and any(v > 1e15 * solver.step for k, v in setup.values.arrays.items() if k.startswith("duration:")):
+        raise InputError(f"solver.step: {solver.step:g} is too short to advance the time; use a longer one")
     samples = setup.protocol.record.samples if setup.protocol.record else None
     recorded = fields.get("recorded", tuple(system.recorded))
     if samples is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import zlib
@@ -72,8 +73,9 @@ def save_run(run: Run, path: str | Path, overwrite: bool) -> None:
     groups["recipe"] = xr.Dataset(stored, attrs={"json": recipe})
     groups["/"] = xr.Dataset(attrs={"neurodyn_format": FORMAT_VERSION})
     # Built in memory, because HDF5 cannot recover from a full disk and may take the process with it.
-    content = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
-    with content, atomic_write(path, overwrite=overwrite) as partial, partial.open("wb") as file:
+    memory = io.BytesIO()
+    xr.DataTree.from_dict(groups).to_netcdf(memory, engine="h5netcdf")
+    with memory.getbuffer() as content, atomic_write(path, overwrite=overwrite) as partial, partial.open("wb") as file:
         file.write(content)
         file.write(_SEAL + b"%08x" % zlib.crc32(content))
 

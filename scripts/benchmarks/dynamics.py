@@ -1,5 +1,6 @@
 """Noise, sparse wiring, delays, events, stiffness and sampled input."""
 
+import itertools
 import math
 
 import jax
@@ -163,7 +164,7 @@ def sampled_input():
     inputs = {"F.I": nd.Series(series=samples, interval=interval)}
     model = model_of("dx/dt = I - x", {"duration": 1000, "inputs": inputs}, size=50, inputs=["I"])
     exact, kept = np.zeros(50), math.exp(-interval)
-    for left, right in zip(samples, samples[1:], strict=False):
+    for left, right in itertools.pairwise(samples):
         rise = (right - left) / interval
         exact = right - rise + (exact - left + rise) * kept
 
