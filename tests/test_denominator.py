@@ -2,8 +2,7 @@ from fractions import Fraction
 
 import jax.numpy as jnp
 import numpy as np
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from neurodyn.compilation import our_settings
 from neurodyn.equations.functions import FUNCTIONS

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "neurodyn"
-ORDER = ["errors", "storage", "tables", "progress", "equations", "model", "compilation", "network", "engine"]
-ORDER += ["results", "api", "analysis", "cluster", "plot", "cli"]
+ORDER = ["errors", "storage", "tables", "progress", "equations", "model", "compilation", "padding"]
+ORDER += ["network", "engine", "results", "api", "analysis", "cluster", "plot", "cli"]
 
 
 def imports():

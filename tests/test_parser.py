@@ -5,8 +5,7 @@ import operator
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from neurodyn.equations.evaluate import Evaluator
 from neurodyn.equations.functions import ELEMENTWISE

@@ -18,8 +18,7 @@ from neurodyn.analysis.recordings import Recording, read_recordings
 from neurodyn.analysis.reports import Report, columns
 from neurodyn.api import run_job
 from neurodyn.compilation import our_settings
-from neurodyn.engine import differentiable as engine
-from neurodyn.engine import planning
+from neurodyn.engine import differentiable as engine, planning
 from neurodyn.engine.dependence import Dependence
 from neurodyn.engine.job import Job
 from neurodyn.errors import FitWarning, InputError, suggest

@@ -17,8 +17,7 @@ from neurodyn.analysis.arguments import Subject, job_of
 from neurodyn.analysis.smoothness import require_smooth
 from neurodyn.api import run_job
 from neurodyn.compilation import our_settings
-from neurodyn.engine import differentiable as engine
-from neurodyn.engine import planning
+from neurodyn.engine import differentiable as engine, planning
 from neurodyn.engine.batch import MAX_STEPS
 from neurodyn.engine.dependence import Dependence
 from neurodyn.engine.job import Job, find_devices
@@ -26,6 +25,7 @@ from neurodyn.engine.sealed import call_sealed
 from neurodyn.engine.trials import TRIAL
 from neurodyn.errors import InputError
 from neurodyn.model.kinds import choice, describe_shape
+from neurodyn.padding import room_for
 
 # Up to this many numbers, carrying each one's derivative forward is faster than one pass backward.
 FEW_PARAMETERS = 32
@@ -52,7 +52,7 @@ class Differentiable:
         plan = planning.make_plan(job, self.traced, reverse=True, trials=job.setup.trials)
         samples = plan.samples if times is None else len(self.sample_times) * bool(len(self.traced))  # type: ignore[arg-type]
         # A past that proves too short cannot be lengthened inside JAX, so one ordinary run measures it.
-        history = 4 * planning.room_for(len(run_job(job).as_start().history["starts"])) if plan.history else 0
+        history = 4 * room_for(len(run_job(job).as_start().history["starts"])) if plan.history else 0
         self.plan = dataclasses.replace(
             plan, reverse=False, samples=samples, history=history, traced_trials=len(self.traced)
         )

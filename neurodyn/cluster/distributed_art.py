@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from neurodyn.cluster.fuzzy_art import FuzzyART, FuzzyRule
-from neurodyn.cluster.kernels import blocks, loop_kernel, padded, power_of_two
+from neurodyn.cluster.kernels import blocks, loop_kernel
 from neurodyn.cluster.steps import LANES, NOT_CODED, Lesson, Memory, Nodes, Rule, put, strongest
 from neurodyn.cluster.validation import check_number
+from neurodyn.padding import padded, power_of_two
 
 CODE_BLOCK = 256
 

@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import ArrayLike
 
-from neurodyn.cluster.kernels import blocks, kernel, padded, power_of_two
+from neurodyn.cluster.kernels import blocks, kernel
 from neurodyn.cluster.kmeans import BatchClusterer
 from neurodyn.cluster.lloyd import Solution
 from neurodyn.cluster.nearest import Points
 from neurodyn.cluster.validation import check_number
+from neurodyn.padding import padded, power_of_two
 
 
 @kernel

@@ -11,9 +11,10 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from neurodyn.cluster import assignment
-from neurodyn.cluster.kernels import aligned, on_all_cores, padded, power_of_two
+from neurodyn.cluster.kernels import on_all_cores
 from neurodyn.cluster.validation import safe_scale
 from neurodyn.compilation import our_settings
+from neurodyn.padding import aligned, padded, power_of_two
 
 TILE_VALUES = 2**15  # a tile of samples and its distances stay in a core's own cache
 TILES_PER_CALL = 64

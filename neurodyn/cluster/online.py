@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurodyn.cluster.kernels import blocks, padded, power_of_two
+from neurodyn.cluster.kernels import blocks
 from neurodyn.cluster.steps import LANES, Memory, Nodes, Rule, present
 from neurodyn.cluster.validation import Clusterer, check_number
+from neurodyn.padding import padded, power_of_two
 
 BLOCK_VALUES = 2**17
 

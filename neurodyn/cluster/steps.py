@@ -14,7 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from neurodyn.cluster.kernels import loop_kernel, padded
+from neurodyn.cluster.kernels import loop_kernel
+from neurodyn.padding import padded
 
 # Nodes are stored side by side in tiles, so that a tile's drives fill the vector registers and only the
 # tiles in use cost time.

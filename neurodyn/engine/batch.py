@@ -27,6 +27,7 @@ from neurodyn.engine.trials import Progress, Trials, starting_progress
 from neurodyn.errors import InputError
 from neurodyn.model.validity import Validity
 from neurodyn.network.lanes import per_lane
+from neurodyn.padding import padded
 
 # Unless the solver says otherwise, a run that needs more steps in a phase is not left to hold up the rest.
 MAX_STEPS = 1_000_000
@@ -107,7 +108,7 @@ class Batch:
                 own[key] = np.stack([self.setup.values.draw(key, seed) for seed in seeds.tolist()])[places]
             if self.setup.protocol.order == "shuffle":
                 orders = [self.setup.pattern_order(seed, self.job.start.epochs) for seed in seeds.tolist()]
-                own["order:"] = np.stack([planning.padded(order, self.base.trials) for order in orders])[places]
+                own["order:"] = np.stack([padded(order, self.base.trials) for order in orders])[places]
         return own
 
     def call(self, plan: Plan, runs: range, capacity: int, device: Any) -> Chunk:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import jax
@@ -16,6 +15,7 @@ from neurodyn.model.parts import FIXED_METHODS, Record, Solver
 from neurodyn.model.setup import Setup
 from neurodyn.network.matrices import SMALL_MATRIX, Sparse
 from neurodyn.network.network import Network
+from neurodyn.padding import padded, power_of_two, room_for
 
 DEFAULT_SAMPLES = 1001
 # By default a large network gets fewer samples, so that its traces stay within this many values.
@@ -24,20 +24,6 @@ MOST_STIFF_VARIABLES = 4000
 # Past these sizes library routines and threads gain more than a single kernel saves.
 ONE_KERNEL_ELEMENTS = 100_000
 ONE_KERNEL_PRODUCTS = 200_000
-
-
-def room_for(count: int) -> int:
-    """A capacity that many counts share, so that a longer run seldom needs compiling anew."""
-    unit = 16 if count <= 16 else 2 ** math.ceil(math.log2(count)) // (1 if count <= 1024 else 8)
-    return 1 if count == 1 else -(-count // unit) * unit
-
-
-def padded(array: np.ndarray, rows: int) -> np.ndarray:
-    return (
-        array
-        if len(array) == rows
-        else np.concatenate([array, np.zeros((rows - len(array), *array.shape[1:]), array.dtype)])
-    )
 
 
 def traced_trials(setup: Setup, by_default: bool) -> np.ndarray:
@@ -82,7 +68,7 @@ def make_plan(job: Job, traced: np.ndarray, **fields: Any) -> Plan:
         if len(traced) > 1 and network.size(system.recorded) * samples < 1e5
         else len(traced),
         "samples": samples * bool(len(traced) and recorded),
-        "history": 2 ** math.ceil(math.log2(remembered)) if system.delays else 0,
+        "history": power_of_two(remembered) if system.delays else 0,
     }
     return Plan(network, **plan | fields)
 

@@ -2,8 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from scripts.study.data import load_grimm
 from scripts.study.words import cooccurrence, neighbour_rank, tokenise
