@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,7 +12,6 @@ from typing import Any, TypeVar
 import jax
 import platformdirs
 from jax.experimental.scheduling_groups import xla_metadata_call
-from jaxlib import xla_client
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -85,11 +83,6 @@ def compile_for(
             _TRACING_FOR_CPU.reset(token)
 
     return jax.jit(program, compiler_options=flags, **options)
-
-
-def own_stream() -> Any:
-    """A context in which this thread's programs do not queue behind those of other threads, as in JAX 0.10 they do."""
-    return xla_client.execution_stream_id(threading.get_native_id())
 
 
 def use_disk_cache() -> None:

@@ -7,7 +7,6 @@ import functools
 import math
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import jax
@@ -15,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from neurodyn.compilation import as_one_kernel, compile_for, our_settings, own_stream
+from neurodyn.compilation import as_one_kernel, compile_for, our_settings
 from neurodyn.engine import planning
 from neurodyn.engine.grid import Grid
 from neurodyn.engine.job import Job
@@ -91,7 +90,7 @@ class Batch:
     def run(self, runs: range, device: Any, workers: int) -> Chunk:
         lanes, capacity, _ = choose_sizes(self, device, workers)
         plan = dataclasses.replace(self.base, lanes=lanes, clocks=1 if self.in_step else lanes)
-        with our_settings(device), own_stream() if device.platform == "cpu" else nullcontext():
+        with our_settings(device):
             parts = [
                 self.call(plan, runs[first : first + capacity], capacity, device)
                 for first in range(0, len(runs), capacity)
