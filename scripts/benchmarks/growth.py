@@ -2,7 +2,7 @@
 
 import multiprocessing
 import resource
-import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
@@ -35,9 +35,7 @@ def cells(count):
 def measure(workload, count):
     run = workload(count)
     run()
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return min(timeit.repeat(run, number=1, repeat=3)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 @dataclass

@@ -10,7 +10,7 @@ from benchmarks.harness import Comparison, Contender, within
 from benchmarks.peers import jitted, with_brainpy, with_scipy
 
 
-def compare(title, model, variable, step, peers, exact, target=2, repeats=3):
+def compare(title, model, variable, step, peers, exact, target=2, repeats=3, others=()):
     def ours(solver):
         return lambda: nd.simulate(model, solver=solver).final[variable].values
 
@@ -22,7 +22,7 @@ def compare(title, model, variable, step, peers, exact, target=2, repeats=3):
         Contender("neurodyn, rk4, float32", ours(nd.Solver(step=step, precision="float32")), check),
         [Contender(label, run, check) for label, run in peers.items()],
         target=target,
-        others=[Contender("neurodyn, default solver", ours(None), check, repeats=1)],
+        others=[Contender("neurodyn, default solver", ours(None), check, repeats=1), *others],
         repeats=repeats,
     )
 
@@ -54,6 +54,16 @@ def dense(title, cells, duration, step, **options):
     matrix = rng.normal(0, 0.9 / np.sqrt(cells), (cells, cells))
     mixers = {"exact": matrix.dot, "rk4, float32": (jnp.dot, matrix.astype("f4"))}
     return recurrent(title, rng.normal(size=cells), {"weights": matrix}, mixers, duration, step, **options)
+
+
+def dense_limits(cells, products):
+    """What the machine allows: the products alone, one by one (bound by memory) and all at once (by arithmetic)."""
+    matrix, vectors = np.ones((cells, cells), "f4"), np.ones((products, cells), "f4")
+    ways = {"one by one": lambda: np.array([matrix @ x for x in vectors]), "all at once": lambda: vectors @ matrix}
+    return [
+        Contender(f"NumPy, only the products, {label}", run, lambda sums: within(abs(sums - cells).max()))
+        for label, run in ways.items()
+    ]
 
 
 def wide_ring():
@@ -130,7 +140,7 @@ def many_trials():
 def comparisons():
     yield dense("5 cells for 10,000 steps", 5, 1000, 0.1, repeats=10)
     yield dense("5 cells for 100 steps: the cost of a call", 5, 10, 0.1, target=None, repeats=10)
-    yield dense("A dense network of 2000 cells", 2000, 20, 0.2)
+    yield dense("A dense network of 2000 cells", 2000, 20, 0.2, others=dense_limits(2000, 400))
     yield wide_ring()
     yield learning()
     yield many_trials()

@@ -14,7 +14,8 @@ FIXED, ADAPTIVE, BRAINPY, SCIPY = "neurodyn, fixed step", "neurodyn, adaptive", 
 
 
 def point(run, error):
-    return error(run()), min(timeit.repeat(run, number=1, repeat=2))
+    found, once = error(run()), timeit.timeit(run, number=1)
+    return found, min(timeit.repeat(run, number=1, repeat=max(round(2 / once), 2)))
 
 
 def adaptive(rtol):
@@ -66,6 +67,7 @@ if __name__ == "__main__":
         for (label, points), marker in zip(measure().items(), "os^v", strict=False):
             ax.loglog(*zip(*points, strict=True), marker=marker, markersize=4, label=label)
         ax.axvline(1e-3, color="0.8", zorder=0)
+        ax.yaxis.set_minor_formatter("")
         ax.set(title=title, xlabel="error", ylabel="seconds")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(Path(__file__).parents[2] / "docs" / "figures" / "work-accuracy.png", dpi=90)
