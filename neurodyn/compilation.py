@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import jax
@@ -83,6 +85,16 @@ def compile_for(
             _TRACING_FOR_CPU.reset(token)
 
     return jax.jit(program, compiler_options=flags, **options)
+
+
+@lru_cache(maxsize=4)
+def thread_pool(size: int) -> ThreadPoolExecutor:
+    """Threads that are kept between calls, because a new one is slow to make its first call into JAX."""
+    return ThreadPoolExecutor(size, "neurodyn")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=thread_pool.cache_clear)
 
 
 def use_disk_cache() -> None:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any
 
-from neurodyn.compilation import CORES, as_one_kernel, compile_for, our_settings
+from neurodyn.compilation import CORES, as_one_kernel, compile_for, our_settings, thread_pool
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -27,17 +24,12 @@ def loop_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return kernel(lambda *arguments: as_one_kernel(function)(*arguments))
 
 
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, "neurodyn-cluster")
-
-
 def on_all_cores(work: Callable[[slice], Any], count: int, step: int, most: int) -> list[Any]:
     """`work` on even parts of range(count). Parts are multiples of `step`, up to `most`, which is one too."""
     calls = CORES * -(-count // (most * CORES))
     size = min(max(-(-count // (calls * step)), 2) * step, most)
     first, *rest = blocks(count, size)
-    others = [_pool(os.getpid()).submit(work, part) for part in rest]
+    others = [thread_pool(CORES).submit(work, part) for part in rest]
     return [work(first), *(other.result() for other in others)]
 
 

@@ -79,7 +79,11 @@ class Batch:
     def __reduce__(self) -> tuple[Any, ...]:
         return Batch, (self.job, self.grid, self.asked)
 
-    @property
+    @functools.cached_property
+    def schedule(self) -> Schedule:
+        return planning.make_schedule(self.job, self.base, self.traced, self.solver)
+
+    @functools.cached_property
     def result_bytes(self) -> int:
         """Of one run's results."""
         if self.keeps_all:
@@ -112,12 +116,11 @@ class Batch:
 
     def call(self, plan: Plan, runs: range, capacity: int, device: Any) -> Chunk:
         own = self.own_values(runs, capacity)
-        schedule = planning.make_schedule(self.job, plan, self.traced, self.solver)
         start = self.job.start
         common = (
             planning.placed_arrays(self.setup, plan, device),
             self.basis,
-            schedule,
+            self.schedule,
             dict(start.state),
             dict(start.history),
         )

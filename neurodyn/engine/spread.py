@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from neurodyn.compilation import CORES
+from neurodyn.compilation import CORES, thread_pool
 from neurodyn.engine.batch import Batch
 from neurodyn.engine.job import find_devices
 from neurodyn.engine.outcome import Chunk
@@ -40,7 +40,7 @@ def run_locally(batch: Batch, chunks: Iterable[range], streams: list[Any]) -> It
             finished.put(error)
 
     for device in streams[:count]:
-        threading.Thread(target=work, args=(device,)).start()
+        thread_pool(len(streams)).submit(work, device)
     try:
         for _ in range(count):
             if isinstance(result := finished.get(), BaseException):
