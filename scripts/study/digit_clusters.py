@@ -11,7 +11,7 @@ from neurodyn.plot.style import new_figure
 from . import published
 from .clusterers import THRESHOLDED, labels_near_count, new_clusterer
 from .figures import image_rows, plot_by_method
-from .plan import Study, progress
+from .plan import Study, progress, side_by_side
 from .reductions import METHODS
 from .report import Report, spread
 
@@ -23,11 +23,13 @@ KEYS = ["Method", "k"]
 def run(study: Study, report: Report) -> None:
     plan, (images, digits) = study.plan, study.training
     fewest = plan.cluster_counts[0]
-    labels = {}
-    for method, count in progress([(m, k) for m in BATCH for k in plan.cluster_counts], "MNIST clusters"):
+
+    def fitted(method: str, count: int) -> list[np.ndarray]:
         # Each full mixture factorises a 784 × 784 matrix per cluster and step: the study's slowest fits.
         seeds = plan.seeds[:1] if method == "Full mixture" and count > fewest else plan.seeds
-        labels[method, count] = [new_clusterer(method, count, seed).fit_predict(images) for seed in seeds]
+        return [new_clusterer(method, count, seed).fit_predict(images) for seed in seeds]
+
+    labels = side_by_side(fitted, [(m, k) for m in BATCH for k in plan.cluster_counts], "MNIST clusters")
     purities = {key: [100 * purity(digits, run) for run in runs] for key, runs in labels.items()}
     online, settings = _online(study)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 
 from . import published
 from .clusterers import new_clusterer
-from .plan import Study, progress
+from .plan import Study, side_by_side
 from .reductions import METHODS
 from .report import Report
 
@@ -47,9 +48,11 @@ def run(study: Study, report: Report) -> None:
         *(("k-means codes", counts) for counts in plan.k_means_codes),
         ("Diagonal mixture codes", plan.mixture_codes),
     ]
+    for method, seed in itertools.product(METHODS, plan.seeds):  # Fitting one sets warning filters, so not in a thread.
+        study.reductions.fitted(method, max(plan.components), seed)
+    scores = side_by_side(accuracy, [(*job, seed) for job in jobs for seed in plan.seeds], "MNIST classifier")
     measured = {
-        (kind, ", ".join(map(str, sizes))): [accuracy(kind, sizes, seed) for seed in plan.seeds]
-        for kind, sizes in progress(jobs, "MNIST classifier")
+        (kind, ", ".join(map(str, sizes))): [scores[kind, sizes, s] for s in plan.seeds] for kind, sizes in jobs
     }
     report.section(
         "MNIST: features for a classifier",

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
+
+from neurodyn.compilation import CORES
 
 from .data import Digits, load_grimm, load_held_out_digits, load_mnist
 from .reductions import Reductions
 
 Item = TypeVar("Item")
+Job = TypeVar("Job", bound=tuple)
+Result = TypeVar("Result")
+MOST_JOBS_AT_ONCE = 4  # A full mixture holds up to a gigabyte.
 
 
 @dataclass(frozen=True)
@@ -74,3 +81,17 @@ class Study:
 
 def progress(jobs: Collection[Item], label: str) -> Iterable[Item]:
     return tqdm(jobs, f"{label:<26}", bar_format="{l_bar}{bar:24}| {n_fmt}/{total_fmt} [{elapsed}]")
+
+
+def side_by_side(work: Callable[..., Result], jobs: list[Job], label: str) -> dict[Job, Result]:
+    """One job to a core, which is quicker than sharing each job's matrix products among the cores."""
+    pool = ThreadPoolExecutor(min(CORES, MOST_JOBS_AT_ONCE))
+    with threadpool_limits(max(CORES // MOST_JOBS_AT_ONCE, 1)):
+        try:
+            # Later jobs are larger, and should not be left to run alone at the end.
+            futures = {job: pool.submit(work, *job) for job in reversed(jobs)}
+            for _, future in zip(progress(jobs, label), as_completed(futures.values()), strict=True):
+                future.result()
+            return {job: futures[job].result() for job in jobs}
+        finally:
+            pool.shutdown(cancel_futures=True)
