@@ -2,6 +2,7 @@ import os
 
 import jax.monitoring
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 
 from tests.command_line import cli  # noqa: F401
@@ -19,3 +20,9 @@ jax.monitoring.register_event_duration_secs_listener(
 def compilations():
     """A function that counts the programs XLA has compiled so far."""
     return _compiled.__len__
+
+
+@pytest.fixture(autouse=True)
+def _no_figures_left():
+    yield
+    plt.close("all")

@@ -14,7 +14,6 @@ import sys
 import types
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 from typer.main import get_command
 
@@ -57,7 +56,6 @@ def _beside_its_files(page, tmp_path, monkeypatch):
         if named := re.match(r"\s*# (\w+\.yaml)\n", block):
             Path(named[1]).write_text(block, "utf-8")
     yield
-    plt.close("all")
 
 
 @pytest.mark.usefixtures("_beside_its_files")

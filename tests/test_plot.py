@@ -23,10 +23,9 @@ SHAPES = {
 
 
 @pytest.fixture(autouse=True)
-def _no_figures_left_and_no_layout_warnings():
+def _no_layout_warnings():
     with warnings.catch_warnings(action="error", category=UserWarning):
         yield
-    plt.close("all")
 
 
 @cache
