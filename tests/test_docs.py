@@ -55,7 +55,6 @@ def _beside_its_files(page, tmp_path, monkeypatch):
     for block in blocks(page, "yaml"):
         if named := re.match(r"\s*# (\w+\.yaml)\n", block):
             Path(named[1]).write_text(block, "utf-8")
-    yield
 
 
 @pytest.mark.usefixtures("_beside_its_files")
