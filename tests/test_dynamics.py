@@ -295,3 +295,22 @@ def test_all_the_dynamics_together_are_the_same_side_by_side_as_alone(noise, sol
     assert 0.1 < single.phases["rise"]["duration"].min() < 2
     assert largest_error(runs.trials["duration"], single.trials["duration"]) < 1e-6
     assert largest_error(runs.traces["H.x"].fillna(-1), single.traces["H.x"].fillna(-1)) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("shape", "wiring"),
+    [
+        ({"hexagon": 1}, {"kernel": "(distance == 0) / 2"}),
+        ({"ring": 7}, {"kernel": "(distance == 0) / 2"}),
+        ({"size": 7}, {"weights": sparse.eye_array(7) / 2}),
+        ({"size": 7}, {"weights": np.eye(7) / 2}),
+    ],
+    ids=["hexagon", "ring", "sparse", "dense"],
+)
+def test_a_noisy_phase_can_end_on_a_projected_value(shape, wiring):
+    model = nd.Model(
+        layers={"F": {**shape, "equations": "dx/dt = 1; seen = half", "noise": {"x": 1e-6}}},
+        projections={"half": {"from": "F.x", "to": "F", **wiring}},
+        protocol={"duration": 2, "until": "F.seen > 0.35"},
+    )
+    assert largest_error(nd.simulate(model).trials["duration"], 0.7) < 1e-3

@@ -13,7 +13,7 @@ from neurodyn.engine.plan import Failure, Limits, Plan, Schedule
 from neurodyn.errors import InputError
 from neurodyn.model.parts import FIXED_METHODS, Record, Solver
 from neurodyn.model.setup import Setup
-from neurodyn.network.matrices import SMALL_MATRIX, Sparse
+from neurodyn.network.matrices import SMALL_MATRIX, Dense, Sparse, Uniform
 from neurodyn.network.network import Network
 from neurodyn.padding import padded, power_of_two, room_for
 
@@ -103,6 +103,10 @@ def placed_arrays(setup: Setup, plan: Plan, device: Any) -> dict[str, Any]:
 def is_one_kernel(plan: Plan) -> bool:
     network, system = plan.network, plan.network.system
     scatters = plan.clocks > 1 and bool(plan.samples or system.delays)
+    if plan.pace == "stable" and any(stage.until for stage in system.stages):
+        # Nearing the condition takes its gradient, which turns each gather into a scatter.
+        scatters |= any(layout.stride for layout in network.layouts.values())
+        scatters |= not all(isinstance(op, Dense | Uniform) for op in network.operators.values())
     if plan.method == "stiff" or plan.reverse or scatters or any(op.uses_library for op in network.operators.values()):
         return False
     products = max((operator.products for operator in network.operators.values()), default=0)
