@@ -215,6 +215,7 @@ def test_sparse_weights_learn_only_where_there_is_a_connection():
     )
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_sparse_cells_fit_in_two_gigabytes():
     script = """
 import re, neurodyn as nd

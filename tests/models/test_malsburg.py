@@ -103,6 +103,7 @@ def test_without_inhibition_the_run_is_reported_as_diverged(model):
         nd.simulate(model, parameters={"q": 0})
 
 
+@pytest.mark.slow
 def test_the_response_grows_with_a_pattern_s_likeness_to_a_bar(model, trained):
     pool = np.random.default_rng(0).permuted(np.tile(np.arange(19) < 7, (20_000, 1)), axis=1) * 1.0
     overlap = (pool @ bars().T).max(axis=1)
@@ -120,6 +121,7 @@ def test_the_response_grows_with_a_pattern_s_likeness_to_a_bar(model, trained):
     assert largest_error(before.mean(axis=0), 0.29) < 0.05
 
 
+@pytest.mark.slow
 def test_learning_makes_firing_reliable_under_noise(model):
     layer = dataclasses.replace(
         model.layers["E"],

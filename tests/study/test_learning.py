@@ -33,6 +33,7 @@ def test_the_shipped_examples_end_where_their_files_say(model, axes):
 
 
 @pytest.mark.parametrize("rule", [learning_rules.oja, learning_rules.sanger])
+@pytest.mark.slow
 def test_hebbian_learning_finds_five_unit_principal_components_of_the_digits(rule):
     weights = rule(DIGITS - DIGITS.mean(axis=0), 5, FULL.learning_epochs, seed=0)
     lengths = np.linalg.norm(weights, axis=1)
