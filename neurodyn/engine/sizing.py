@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from neurodyn.engine.planning import bytes_per_run
 from neurodyn.network.matrices import SMALL_MATRIX
+from neurodyn.padding import power_of_two
 
 if TYPE_CHECKING:
     from neurodyn.engine.batch import Batch
@@ -34,7 +35,7 @@ def _lanes(batch: Batch, device: Any, workers: int) -> int:
     cells = network.size(system.derivatives)
     own = sum(batch.setup.values.arrays[key].nbytes for key in batch.varying)
     working = bytes_per_run(plan) + 2 * own + 24 * max(cells, 1) * network.dtype.itemsize
-    wanted = int(2 ** math.ceil(math.log2(math.ceil(batch.grid.size / workers))))
+    wanted = power_of_two(batch.grid.size / workers)
     if device.platform != "cpu":
         memory = (device.memory_stats() or {}).get("bytes_limit", 2**32)
         return min(wanted, _power_of_two_within(memory / 4 / working), 2**20)
